@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 import pytest
+import requests
 from copying import copy, failure, lookup, side
 from deltalake import DeltaTable
 from salesforce import CLIENT, TOKEN, Org
@@ -77,6 +78,15 @@ def test_soql_is_typed_through_relationships_and_can_include_deleted_records(wor
     assert run["parent"]["output"]["value"] == [{"Id": "003A", "Account.Staff": 3}]
 
 
+def test_compressed_pages_scientific_notation_and_offsets_are_read(workspace, lakehouse, org):
+    served = [("3.5E8", "2002-10-10T12:00:00.000+05:00"), ("-1.25E-4", "2002-10-10T07:00:00.000+0000"), ("", "")]
+    org.compresses, org.records["Account"] = True, [{"Revenue": number, "Seen": time} for number, time in served]
+    workspace.succeed(copy("in", sobject(), lakehouse.table("t")))
+    stored = DeltaTable(lakehouse.path("Tables/t")).to_pyarrow_table(engine="datafusion").to_pydict()
+    assert set(stored["Revenue"]) == {350_000_000, Decimal("-0.000125"), None}
+    assert set(stored["Seen"]) == {datetime(2002, 10, 10, 7, tzinfo=UTC), None}
+
+
 def test_no_rows_give_an_empty_table_and_no_ingest_job(workspace, lakehouse, org):
     workspace.succeed(copy("in", sobject(), lakehouse.table("t")), copy("out", lakehouse.table("t"), sobject(), "in"))
     assert (lakehouse.query("SELECT Staff FROM t"), len(org.jobs)) == ([], 1)
@@ -105,6 +115,28 @@ def test_a_failed_job_is_named_with_its_reason(workspace, lakehouse, org):
     for name in ["read", "write"]:
         assert "`750" in failure(run, name) and "InvalidBatch" in failure(run, name)
     assert "malformed query" in failure(run, "syntax")
+
+
+def test_a_job_that_fails_part_way_says_how_much_it_wrote(workspace, lakehouse, org):
+    org.ending, org.fails_after = "Failed", 3
+    rows = [{"Name": name} for name in ["a", None, "c", "d"]]
+    run = workspace.run_activities(write(lakehouse, rows), write(lakehouse, [{"Nmae": "a"}], "typo"))
+    assert "2 of its records were written" in failure(run, "write") and len(org.records["Account"]) == 2
+    assert "Field name not found : Nmae" in failure(run, "typo") and "written" not in failure(run, "typo")
+
+
+def test_the_org_refuses_what_a_jobs_state_or_version_does_not_allow(api, org):
+    with requests.Session() as http:
+        http.trust_env, http.headers["Authorization"] = False, f"Bearer {TOKEN}"
+        jobs = f"{api.url}/services/data/v60.0/jobs"
+        created = http.post(f"{jobs}/query", json={"operation": "query", "query": "SELECT Id FROM Account"})
+        job = f"{jobs}/query/{created.json()['id']}"
+        assert http.get(f"{job}/results").status_code == 400
+        assert http.patch(job, json={"state": "UploadComplete"}).status_code == 400
+        assert [http.get(job).json()["state"] for _ in range(2)] == ["InProgress", "JobComplete"]
+        assert http.patch(job, json={"state": "Aborted"}).json()[0]["errorCode"] == "INVALIDJOBSTATE"
+        assert http.get(f"{job.replace('v60', 'v61')}/results").status_code == 409
+        assert http.get(job.replace("query", "ingest")).status_code == 404
 
 
 def test_an_abandoned_job_is_aborted(workspace, lakehouse, org):

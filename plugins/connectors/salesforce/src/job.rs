@@ -4,7 +4,7 @@
 //! using the org's quota, or write rows after the copy has reported that it failed.
 
 use crate::org;
-use plugin_sdk::files::{File, FileWriter};
+use plugin_sdk::files::{Codec, File, FileWriter};
 use plugin_sdk::http::{self, Request};
 use plugin_sdk::{Error, Result, clock};
 use serde::Deserialize;
@@ -68,13 +68,24 @@ impl Job {
                 "JobComplete" => return Ok(status),
                 "Open" | "UploadComplete" | "InProgress" => clock::sleep(pause)?,
                 state => {
-                    let reason = status.error_message.map(|text| format!(": {}", http::excerpt(text.as_bytes())));
+                    let reason =
+                        status.error_message.as_ref().map(|text| format!(": {}", http::excerpt(text.as_bytes())));
                     let message = format!("the Salesforce job `{}` is {state}{}", self.id, reason.unwrap_or_default());
-                    return Err(Error::failed(message));
+                    return Err(self.stopped(message, &status));
                 }
             }
             pause = LONGEST_PAUSE.min(pause * 2);
         }
+    }
+
+    /// An ingest job commits as it goes, so one that stops early may have written some of its records.
+    fn stopped(&self, message: String, status: &Status) -> Error {
+        let written = status.number_records_processed.unwrap_or_default().saturating_sub(status.number_records_failed);
+        if written == 0 || !self.path.starts_with("jobs/ingest/") {
+            return Error::failed(message);
+        }
+        Error::failed(format!("{message}; {written} of its records were written"))
+            .with_hint("the job's `failedResults` and `unprocessedrecords` in the org have the others")
     }
 
     /// Stages one of the job's CSV resources. Also returns the locator of the next page, if there is one.
@@ -87,7 +98,12 @@ impl Job {
             writer.write(&chunk)?;
         }
         let locator = response.headers.get("Sforce-Locator").filter(|locator| !matches!(*locator, "" | "null"));
-        Ok((FileWriter::finish(writer)?, locator.map(str::to_owned)))
+        let mut file = FileWriter::finish(writer)?;
+        // Salesforce's guide says both that results are compressed on request, and that they always are.
+        if response.headers.get("Content-Encoding").is_some_and(|name| name.eq_ignore_ascii_case("gzip")) {
+            file = file.decompress(Codec::Gzip)?;
+        }
+        Ok((file, locator.map(str::to_owned)))
     }
 
     fn change(&self, state: &str) -> Result<Request> {
