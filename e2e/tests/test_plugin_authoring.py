@@ -94,6 +94,12 @@ def test_a_new_project_has_its_own_name_and_the_whole_sdk(author):
         assert (project / path.relative_to(ROOT)).read_text() == path.read_text()
 
 
+def test_a_name_that_the_rust_template_needs_is_refused(author):
+    assert "struct `Result`" in author.plugin("new", "result", code=2).stderr
+    assert not (author.root / "result").exists()
+    author.new("result", language="python")
+
+
 def test_bad_usage_is_refused_before_anything_is_written(author):
     project = author.new("taken", language="python")
     for arguments, message in [

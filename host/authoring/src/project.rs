@@ -7,6 +7,9 @@ use muslin_runtime::Manifest;
 use std::fmt;
 use std::path::Path;
 
+/// A Rust activity is a struct of its type's name, and its template would not compile with one of these.
+const TAKEN_IN_RUST: [&str; 7] = ["Error", "Option", "Result", "Self", "String", "Value", "Vec"];
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Kind {
     Activity,
@@ -73,6 +76,12 @@ pub fn create(folder: &Path, kind: Kind, language: Language) -> Result<String> {
     }
     let capitalised = |word: &str| word.get(..1).unwrap_or_default().to_uppercase() + word.get(1..).unwrap_or_default();
     let type_name = String::from_iter(name.split('-').map(capitalised));
+    if matches!((kind, language), (Kind::Activity, Language::Rust)) && TAKEN_IN_RUST.contains(&type_name.as_str()) {
+        return Err(Error::invalid(format!(
+            "the activity would be a struct `{type_name}`, a name that Rust code needs"
+        ))
+        .with_hint("choose another name"));
+    }
     let camel_case = name[..1].to_owned() + &type_name[1..];
     let layers = ["all".to_owned(), kind.to_string()].map(|it| [format!("{it}/common"), format!("{it}/{language}")]);
     for layer in layers.iter().flatten().filter_map(|layer| TEMPLATES.get_dir(layer)) {
