@@ -91,6 +91,16 @@ def test_add_shows_what_is_asked_for_and_grants_nothing_without_a_yes(operator, 
     )
 
 
+def test_add_does_not_undo_a_change_that_was_made_while_it_asked(operator):
+    command = [BINARY, "plugin", "add", UNRULY, "--replace", "--plugins", operator.file]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=operator.env) as add:
+        assert "unruly" in add.stderr.readline()
+        operator.must("remove", "salesforce")
+        _, said = add.communicate("y\n", timeout=120)
+    assert add.returncode == 1 and "has changed" in said
+    assert "salesforce" not in operator.file.read_text() and operator.entry is None
+
+
 def test_an_installed_plugin_that_was_altered_is_refused_until_it_is_fetched_again(operator, registry, tmp_path):
     operator.must("publish", f"{registry}/unruly:latest", UNRULY)
     operator.must("add", f"{registry}/unruly:latest", "--yes", "--replace")

@@ -9,6 +9,17 @@ use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use url::{Host, Url};
 
+/// The usual names of this machine, as a URL writes them. Fewer than [`Connections::is_loopback`] takes, on purpose.
+pub const LOOPBACK_NAMES: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+
+/// Whether `host` is `pattern`, or is under its domain if it starts with `*.`.
+pub fn host_matches(pattern: &str, host: &str) -> bool {
+    match pattern.to_ascii_lowercase().strip_prefix('*') {
+        Some(suffix) => suffix.starts_with('.') && host.ends_with(suffix),
+        None => pattern.eq_ignore_ascii_case(host),
+    }
+}
+
 #[derive(Default)]
 pub struct Connections {
     pub bound: Vec<Connection>,
@@ -135,10 +146,6 @@ impl Connections {
     /// Fails unless the URL's host is listed, or that of a bound connection.
     pub fn permit_named(&self, url: &Url) -> Result<()> {
         let host = url.host_str().unwrap_or_default();
-        let is_listed = |pattern: &String| match pattern.to_ascii_lowercase().strip_prefix('*') {
-            Some(suffix) => suffix.starts_with('.') && host.ends_with(suffix),
-            None => pattern.eq_ignore_ascii_case(host),
-        };
         let is_bound = |connection: &Connection| match &connection.binding {
             Ok(Binding::Url { url: base, credentials }) => {
                 base.host() == url.host()
@@ -146,7 +153,7 @@ impl Connections {
             }
             _ => false,
         };
-        if self.allowed_hosts.iter().any(is_listed) || self.bound.iter().any(is_bound) {
+        if self.allowed_hosts.iter().any(|pattern| host_matches(pattern, host)) || self.bound.iter().any(is_bound) {
             return Ok(());
         }
         Err(Error::denied(format!("this run may not connect to `{host}`"))

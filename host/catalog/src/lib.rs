@@ -20,7 +20,7 @@ mod store;
 mod workspace;
 
 pub use change::Change;
-pub use connections::{Binding, Connection, Connections, Credentials};
+pub use connections::{Binding, Connection, Connections, Credentials, LOOPBACK_NAMES, host_matches};
 pub use item::{Item, MAX_PART_BYTES, Parts};
 pub use load::{Draft, ItemDraft, Precedence, WorkspaceDraft};
 pub use principals::{Principal, PrincipalKind, Role};

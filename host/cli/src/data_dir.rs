@@ -2,10 +2,11 @@
 //!
 //! Invariant: a lock decides, and the file never does, since a killed server leaves it behind.
 
+use muslin_catalog::database::Durability;
 use muslin_error::{Error, OrFail, Result};
+use muslin_runtime::replace_file;
 use serde::{Deserialize, Serialize};
 use std::fs::{File, TryLockError};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use uuid::Uuid;
@@ -106,17 +107,9 @@ pub fn is_taken(attempt: Result<(), TryLockError>) -> Result<bool> {
     }
 }
 
-/// Replaces a file in one step. Only its owner can use it, and on Unix `mode` says how.
+/// For a file that is written again whenever it is needed, and so is not synced.
 pub fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
-    let write = || {
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-        let mut file = builder.tempfile_in(path.with_file_name("."))?;
-        file.write_all(content)?;
-        file.into_temp_path().persist(path).map_err(std::io::Error::from)
-    };
-    write().or_fail(path.display())
+    replace_file(path, content, mode, Durability::Unsynced)
 }
 
 impl Claim {

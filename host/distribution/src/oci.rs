@@ -3,6 +3,7 @@
 
 use docker_credential::{CredentialRetrievalError, DockerCredential};
 use futures::TryStreamExt;
+use muslin_catalog::LOOPBACK_NAMES;
 use muslin_error::{Error, OrFail, Result};
 use muslin_runtime::{Digest, MAX_PACKAGE_BYTES, Package};
 use oci_client::client::{ClientConfig, ClientProtocol, Config, ImageLayer};
@@ -91,7 +92,7 @@ impl<'a> Registry<'a> {
     /// Loopback is plain HTTP, as it is for Docker.
     fn open(reference: &'a Reference) -> Result<Self> {
         let name = reference.registry();
-        let is_loopback = ["localhost", "127.0.0.1"].contains(&name.split(':').next().unwrap_or_default());
+        let is_loopback = LOOPBACK_NAMES.contains(&name.split(':').next().unwrap_or_default());
         let configuration = ClientConfig {
             protocol: if is_loopback { ClientProtocol::Http } else { ClientProtocol::Https },
             connect_timeout: Some(PATIENCE),

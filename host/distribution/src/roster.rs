@@ -1,25 +1,26 @@
 //! Edits a `plugins.toml`, keeping its comments and order, and the installed packages beside it.
 
+use muslin_catalog::database::Durability;
 use muslin_error::{Error, OrFail, Result};
-use muslin_runtime::{Digest, Entry, Package, PluginsFile};
-use std::io::Write;
+use muslin_runtime::{Digest, Entry, Package, PluginsFile, replace_file};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use toml_edit::{DocumentMut, Item, Table};
 
 pub struct Roster {
     pub path: PathBuf,
     document: DocumentMut,
+    /// The text that was opened, if there was a file.
+    original: Option<String>,
 }
 
 impl Roster {
     /// A file that does not exist yet starts as `default`.
     pub fn open(path: PathBuf, default: &str) -> Result<Self> {
-        let text = match std::fs::read_to_string(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => default.to_owned(),
-            text => text.map_err(|error| Error::invalid(error).within(path.display()))?,
-        };
-        PluginsFile::parse(&text, &path)?;
-        Ok(Self { document: text.parse().or_fail(path.display())?, path })
+        let original = read(&path)?;
+        let text = original.as_deref().unwrap_or(default);
+        PluginsFile::parse(text, &path)?;
+        Ok(Self { document: text.parse().or_fail(path.display())?, original, path })
     }
 
     pub fn file(&self) -> Result<PluginsFile> {
@@ -67,24 +68,32 @@ impl Roster {
         Ok(digest)
     }
 
+    /// Fails if the file has changed since it was opened, since saving would undo that change.
     pub fn save(&self) -> Result<()> {
         // The file may be a link into the user's own settings.
-        replace(&self.path.canonicalize().unwrap_or_else(|_| self.path.clone()), self.document.to_string().as_bytes())
+        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        std::fs::create_dir_all(path.with_file_name("")).or_fail(path.display())?;
+        // Keeps another command from saving between the check and the write, where a folder can be locked.
+        let _lock = File::open(path.with_file_name(".")).and_then(|folder| folder.lock().map(|()| folder));
+        if read(&path)? != self.original {
+            return Err(Error::failed(format!("{} has changed since this command read it", self.path.display()))
+                .with_hint("nothing was saved, so run the command again"));
+        }
+        replace(&path, self.document.to_string().as_bytes())
     }
 }
 
+fn read(path: &Path) -> Result<Option<String>> {
+    match std::fs::read_to_string(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        text => text.map(Some).map_err(|error| Error::invalid(error).within(path.display())),
+    }
+}
+
+/// A file that exists keeps its permissions.
 fn replace(path: &Path, content: &[u8]) -> Result<()> {
-    let write = || {
-        let folder = path.with_file_name(".");
-        std::fs::create_dir_all(path.with_file_name(""))?;
-        let mut builder = tempfile::Builder::new();
-        #[cfg(unix)]
-        builder.permissions(
-            path.metadata().map_or(std::os::unix::fs::PermissionsExt::from_mode(0o644), |it| it.permissions()),
-        );
-        let mut file = builder.tempfile_in(folder)?;
-        file.write_all(content).and_then(|()| file.as_file().sync_all())?;
-        file.into_temp_path().persist(path).map_err(std::io::Error::from)
-    };
-    write().or_fail(path.display())
+    let mode = 0o644;
+    #[cfg(unix)]
+    let mode = path.metadata().map_or(mode, |it| std::os::unix::fs::MetadataExt::mode(&it));
+    replace_file(path, content, mode, Durability::Synced)
 }

@@ -8,6 +8,7 @@ use axum::Json;
 use axum::response::{IntoResponse, Response};
 use http::uri::Authority;
 use http::{Request, StatusCode, header};
+use muslin_catalog::LOOPBACK_NAMES;
 use muslin_identity::Service;
 use serde_json::json;
 use std::fmt::Display;
@@ -30,7 +31,7 @@ pub fn admit<B>(entrance: &Entrance, request: &Request<B>) -> Result<Address, Bo
     let (name, service) = (authority.host(), Service::at(authority.host()));
     let is_ours = match entrance {
         Entrance::Tunnel(host) => service == Service::at(host),
-        _ => service.is_some() || ["localhost", "127.0.0.1", "[::1]"].iter().any(|it| it.eq_ignore_ascii_case(name)),
+        _ => service.is_some() || LOOPBACK_NAMES.iter().any(|it| it.eq_ignore_ascii_case(name)),
     };
     if !is_ours {
         return refuse(StatusCode::FORBIDDEN, "InvalidHost", format!("this connection does not serve `{name}`"));

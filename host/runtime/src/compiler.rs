@@ -1,10 +1,10 @@
 //! Turns components into machine code, once per user: the code is cached by digest and engine, and then mapped.
 
 use crate::instance::State;
-use crate::{Digest, Plugin, Registry};
+use crate::{Digest, Plugin, Registry, replace_file};
+use muslin_catalog::database::Durability;
 use muslin_error::{Error, ErrorKind, OrFail, Result};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -72,18 +72,14 @@ impl Compiler {
         }
         tracing::info!("compiling plugin `{}`", plugin.manifest.name);
         let component = Component::new(engine, bytes)?;
-        if let Err(error) = self.store(&component, &cached) {
-            tracing::warn!("cannot cache machine code in {}, so each run compiles it: {error}", self.cache.display());
+        let code = component.serialize().map_err(Error::failed);
+        if let Err(error) = code.and_then(|code| replace_file(&cached, &code, 0o600, Durability::Synced)) {
+            tracing::warn!(
+                "cannot cache machine code in {}, so each run compiles it: {}",
+                self.cache.display(),
+                error.message
+            );
         }
         Ok(component)
-    }
-
-    fn store(&self, component: &Component, path: &Path) -> wasmtime::Result<()> {
-        std::fs::create_dir_all(&self.cache)?;
-        let mut file = tempfile::NamedTempFile::new_in(&self.cache)?;
-        file.write_all(&component.serialize()?)?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
     }
 }

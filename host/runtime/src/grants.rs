@@ -2,6 +2,7 @@
 //!
 //! Invariant: a plugin has nothing that its entry in `plugins.toml` does not give it.
 
+use muslin_catalog::host_matches;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use url::Url;
@@ -77,7 +78,8 @@ impl Default for Limits {
 pub struct HostPattern {
     text: String,
     has_scheme: bool,
-    is_suffix: bool,
+    /// As a URL spells it, with its `*.`.
+    host: String,
     /// `None` for every host.
     example: Option<Url>,
 }
@@ -100,7 +102,9 @@ impl TryFrom<String> for HostPattern {
         if example.is_none() && text != "*" {
             return Err(format!("`{text}` is not a host such as `api.example.com`, `*.example.com` or `*`"));
         }
-        Ok(Self { has_scheme: scheme.is_some(), is_suffix: name.is_some(), example, text })
+        let host = example.as_ref().and_then(Url::host_str).unwrap_or_default();
+        let host = if name.is_some() { format!("*.{host}") } else { host.to_owned() };
+        Ok(Self { has_scheme: scheme.is_some(), host, example, text })
     }
 }
 
@@ -119,11 +123,7 @@ impl fmt::Display for HostPattern {
 impl HostPattern {
     pub fn matches(&self, url: &Url) -> bool {
         let Some(example) = &self.example else { return true };
-        let (host, wanted) = (url.host_str().unwrap_or_default(), example.host_str().unwrap_or_default());
-        let is_host = match self.is_suffix {
-            true => host.strip_suffix(wanted).is_some_and(|rest| rest.ends_with('.')),
-            false => host == wanted,
-        };
+        let is_host = host_matches(&self.host, url.host_str().unwrap_or_default());
         let is_port = example.port_or_known_default().is_none_or(|port| Some(port) == url.port_or_known_default());
         is_host && is_port && (!self.has_scheme || example.scheme() == url.scheme())
     }

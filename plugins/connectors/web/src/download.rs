@@ -1,6 +1,7 @@
 //! The HTTP connector: fetches one URL into a scratch folder, where it is a file like any other.
 
 use crate::settings::Call;
+use file_location::Dataset;
 use percent_encoding::percent_decode_str;
 use plugin_sdk::Result;
 use plugin_sdk::connectors::{Place, Request};
@@ -16,30 +17,12 @@ const MAX_NAME_BYTES: usize = 255;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Dataset {
-    type_properties: Target,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Target {
-    location: Location,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Location {
-    relative_url: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
 struct Settings {
     store_settings: Call,
 }
 
 pub fn fetch(request: &Request) -> Result<Place> {
-    let url = http::url(&request.dataset::<Dataset>()?.type_properties.location.relative_url)?;
+    let url = http::url(&request.dataset::<Dataset>()?.location().relative_url)?;
     let call = request.settings::<Settings>()?.store_settings.request(url, &["GET", "POST"])?;
     let mut response = call.send()?;
     let label = http::label(&call.url);
