@@ -12,12 +12,13 @@ pub mod convert;
 pub mod delta;
 pub mod documents;
 pub mod formats;
-mod parallel;
+pub mod parallel;
 pub mod query;
 mod rows;
 mod types;
 
-pub use rows::{Batch, Origin, Part, Rows, SkippedRow, Tally};
+pub use delta::session::machine_bytes;
+pub use rows::{BATCH_ROWS, Batch, Origin, Part, Rows, SkippedRow, Tally};
 pub use types::{Column, DataType};
 
 use muslin_error::{Error, Result};

@@ -18,10 +18,10 @@ const MAX_THREADS: usize = 8;
 const MAX_LEAD: u64 = 3;
 
 /// The batches of one thread's share.
-pub(crate) type Share<'a> = &'a mut dyn Iterator<Item = Result<Batch>>;
+pub type Share<'a> = &'a mut dyn Iterator<Item = Result<Batch>>;
 
 /// Calls `work` on shares of at least `share_bytes`, concurrently, and `deliver` on each result, in order.
-pub(crate) fn drive<T: Send>(
+pub fn drive<T: Send>(
     cx: &Context,
     rows: Rows,
     share_bytes: u64,

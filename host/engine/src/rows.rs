@@ -14,7 +14,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 /// Small enough that a batch stays in a core's cache from parsing to encoding.
-pub(crate) const BATCH_ROWS: usize = 8192;
+pub const BATCH_ROWS: usize = 8192;
 
 /// Bounds the memory that a file of nothing but bad rows can take.
 const SKIPPED_ROWS_KEPT: usize = 10_000;

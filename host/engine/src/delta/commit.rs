@@ -18,7 +18,7 @@ use std::time::Duration;
 use uuid::Uuid;
 
 /// Spark's default. It bounds the commits that opening a table has to read.
-const CHECKPOINT_INTERVAL: u64 = 10;
+pub(super) const CHECKPOINT_INTERVAL: u64 = 10;
 
 /// The files that one write has put in a table's folder.
 pub(super) struct Publication<'a> {
@@ -87,6 +87,11 @@ impl<'a> Publication<'a> {
         }
         outcome.map(|()| Some(version)).map_err(|error| self.log.failure(error))
     }
+}
+
+/// The id of a file that [`Publication::publish`] has named.
+pub(super) fn id_in(path: &str) -> Option<Uuid> {
+    Uuid::try_parse(path.splitn(3, '-').nth(2)?.strip_suffix("-c000.snappy.parquet")?).ok()
 }
 
 impl Drop for Publication<'_> {

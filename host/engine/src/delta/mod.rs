@@ -22,8 +22,10 @@ mod optimize;
 mod partition;
 mod plan;
 mod read;
+mod replica;
 mod schema;
 pub(crate) mod session;
+mod snapshot;
 mod spill;
 mod stage;
 mod stats;
@@ -33,6 +35,8 @@ mod write;
 mod z_order;
 
 pub use optimize::{Optimization, Optimized, optimize};
+pub use replica::replicate;
+pub use snapshot::{RowGroup, Snapshot};
 pub use vacuum::vacuum;
 pub use write::write;
 

@@ -5,7 +5,8 @@ use super::{WriteMode, features, schema};
 use arrow::datatypes::Schema;
 use deltalake_core::kernel::{Action, EagerSnapshot, Metadata, Protocol};
 use muslin_error::{Error, OrFail, Result};
-use serde_json::json;
+use serde_json::{Value, json};
+use std::collections::HashMap;
 use uuid::Uuid;
 
 const LAST_COLUMN_ID: &str = "delta.columnMapping.maxColumnId";
@@ -67,7 +68,6 @@ impl Plan {
 
 /// The metadata of a table with the stream's columns, and the id, name and properties of `previous`.
 fn define(previous: Option<&Metadata>, stream: &Schema, partitions: &[String]) -> Result<Metadata> {
-    const DEFINING: &str = "cannot define the table";
     check_partitions(stream, partitions)?;
     let mut properties = previous.map(|previous| previous.configuration().clone()).unwrap_or_default();
     let mode = previous.and_then(layout::mapping_mode).or(schema::needs_mapping(stream).then(|| "name".to_owned()));
@@ -76,6 +76,16 @@ fn define(previous: Option<&Metadata>, stream: &Schema, partitions: &[String]) -
     if let (Some(mode), Some(last_id)) = (mode, last_id) {
         properties.extend([(MAPPING_MODE.to_owned(), mode), (LAST_COLUMN_ID.to_owned(), last_id.to_string())]);
     }
+    metadata(previous, &schema, partitions, properties)
+}
+
+pub(super) fn metadata(
+    previous: Option<&Metadata>,
+    schema: &Value,
+    partitions: &[String],
+    properties: HashMap<String, String>,
+) -> Result<Metadata> {
+    const DEFINING: &str = "cannot define the table";
     let mut metadata = match previous {
         Some(previous) => serde_json::to_value(previous).or_fail(DEFINING)?,
         None => json!({

@@ -56,6 +56,19 @@ pub(super) fn rows(cx: &Context, layout: &Layout, columns: &[usize], files: Vec<
     Ok(Rows::of_row_groups(schema, parts))
 }
 
+pub(super) fn live_rows_by_group(source: &DataFile) -> Result<Vec<u64>> {
+    let footer = footer(&source.file.open()?).or_fail(format_args!("`{}`", source.file.label()))?;
+    let mut end = 0;
+    let counts = footer.metadata().row_groups().iter().map(|group| {
+        let start = end;
+        end += group.num_rows() as usize;
+        let masked = source.live.as_ref().filter(|live| start < live.len());
+        let masked = masked.map(|live| live.slice(start, end.min(live.len()) - start));
+        (end - start - masked.map_or(0, |live| live.len() - live.count_set_bits())) as u64
+    });
+    Ok(counts.collect())
+}
+
 impl Opened {
     fn new(source: DataFile, wanted: Arc<Wanted>) -> Result<Self> {
         let label: Arc<str> = source.file.label().into();

@@ -34,7 +34,7 @@ pub(crate) fn new(config: SessionConfig) -> Result<SessionContext> {
 }
 
 /// Linux says how much memory there is, and how much of it a container may use. Elsewhere it is taken to be 16 GB.
-fn machine_bytes() -> usize {
+pub fn machine_bytes() -> usize {
     let number = |path| std::fs::read_to_string(path).ok()?.split_whitespace().find_map(|it| it.parse::<usize>().ok());
     let sizes = [number("/proc/meminfo").map(|kilobytes| kilobytes << 10), number("/sys/fs/cgroup/memory.max")];
     sizes.into_iter().flatten().min().unwrap_or(16 << 30)

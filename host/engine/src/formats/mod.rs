@@ -18,6 +18,7 @@ mod text_reader;
 
 pub(crate) use charset::Charset;
 pub use json::JsonPager;
+pub use parquet_writer::Encoder as ParquetEncoder;
 pub(crate) use text_reader::{PART_BYTES, TextReader};
 
 use crate::{Context, Rows};

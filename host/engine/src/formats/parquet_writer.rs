@@ -112,7 +112,7 @@ fn pop_rows(stack: &mut Vec<RecordBatch>, mut wanted: u64) -> impl Iterator<Item
 }
 
 /// Makes row groups, and the files that they go into, for one schema.
-pub(crate) struct Encoder {
+pub struct Encoder {
     schema: SchemaRef,
     root: TypePtr,
     compression: Compression,
@@ -129,14 +129,25 @@ impl Encoder {
         Ok(Self { schema, root: root.root_schema_ptr(), compression })
     }
 
-    pub fn create(&self, staging: &Staging) -> Result<ParquetFile> {
+    /// A staged file of one row group, and that group's footer. Nothing is synced.
+    pub fn file(
+        &self,
+        staging: &Staging,
+        batches: impl Iterator<Item = Result<RecordBatch>>,
+    ) -> Result<(File, Vec<RowGroupMetaData>)> {
+        let mut file = self.create(staging)?;
+        self.encode(batches)?.map_or(Ok(()), |group| file.write(group))?;
+        file.finish()
+    }
+
+    pub(crate) fn create(&self, staging: &Staging) -> Result<ParquetFile> {
         let output = staging.create("a Parquet file")?;
         let writer = SerializedFileWriter::new(output, self.root.clone(), self.properties().build().into());
         Ok(ParquetFile { writer: writer.or_fail(WRITING)?, rows: 0 })
     }
 
     /// None if there are no rows.
-    pub fn encode(&self, batches: impl Iterator<Item = Result<RecordBatch>>) -> Result<Option<RowGroup>> {
+    pub(crate) fn encode(&self, batches: impl Iterator<Item = Result<RecordBatch>>) -> Result<Option<RowGroup>> {
         let mut batches = batches.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0));
         let Some(first) = batches.next().transpose()? else { return Ok(None) };
         let mut writers = self.factory(&first)?.create_column_writers(0).or_fail(WRITING)?;
@@ -223,11 +234,16 @@ impl ParquetFile {
     }
 
     pub fn append(&mut self, group: RowGroup) -> Result<()> {
+        self.write(group)?;
+        self.writer.inner_mut().sync_behind()
+    }
+
+    fn write(&mut self, group: RowGroup) -> Result<()> {
         let mut output = self.writer.next_row_group().or_fail(WRITING)?;
         group.chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut output)).or_fail(WRITING)?;
         output.close().or_fail(WRITING)?;
         self.rows += group.rows;
-        self.writer.inner_mut().sync_behind()
+        Ok(())
     }
 
     /// The file, and the footer of each of its row groups.
