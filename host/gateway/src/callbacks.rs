@@ -19,9 +19,8 @@ use hyper_util::rt::TokioIo;
 use muslin_error::{OrFail, Result};
 use muslin_runtime::Callbacks;
 use serde_json::json;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
-use tokio::net::TcpListener;
 use tower::ServiceExt;
 
 const PATH: &str = "/_muslin/callbacks";
@@ -74,9 +73,7 @@ impl Gateway {
 }
 
 fn listen(router: Router) -> std::io::Result<SocketAddr> {
-    let port = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-    port.set_nonblocking(true)?;
-    let (address, port) = (port.local_addr()?, TcpListener::from_std(port)?);
+    let (address, port) = crate::listener::any_port()?;
     tokio::spawn(async move {
         loop {
             let (socket, router) = (crate::listener::accept(&port).await, router.clone());

@@ -25,7 +25,7 @@ pub use guard::refusal;
 use muslin_runtime::Host;
 use parking_lot::Mutex;
 use std::net::SocketAddr;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 pub struct Gateway {
     host: Arc<Host>,
@@ -33,12 +33,17 @@ pub struct Gateway {
     routers: OnceLock<routing::Routers>,
     /// Where callbacks arrive, once some port is open.
     address: Mutex<Option<SocketAddr>>,
+    /// Where sidecars call, once one has started.
+    private_address: Mutex<Option<SocketAddr>>,
+    this: Weak<Self>,
 }
 
 impl Gateway {
     /// While it lasts, it also answers plugins' requests to the cloud's hosts. `page_size` caps every listing.
     pub fn new(host: Arc<Host>, page_size: Option<usize>) -> Arc<Self> {
-        let gateway = Arc::new(Self { host, page_size, routers: OnceLock::new(), address: Mutex::default() });
+        let (routers, address, private_address) = Default::default();
+        let gateway =
+            Arc::new_cyclic(|this| Self { host, page_size, routers, address, private_address, this: this.clone() });
         gateway.host.set_emulator(Arc::<Self>::downgrade(&gateway));
         gateway
     }

@@ -11,7 +11,9 @@ use hyper::body::Incoming;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto::Builder;
+use muslin_error::{OrFail, Result};
 use std::convert::Infallible;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -45,11 +47,35 @@ impl Gateway {
         let own_routes = own_routes.merge(events::router(self.host.clone()));
         let own_routes = own_routes.merge(callbacks::router(self.host.callbacks.clone()));
         *self.address.lock() = port.local_addr().ok();
+        self.accept_all(port, own_routes).await;
+    }
+
+    /// Opens a port that has none of the server's own routes, unless it is open, and returns its URL.
+    pub(crate) fn serve_privately(self: Arc<Self>) -> Result<String> {
+        let mut known = self.private_address.lock();
+        let address = match *known {
+            Some(address) => address,
+            None => {
+                let (address, port) = any_port().or_fail("a port for sidecars")?;
+                tokio::spawn(self.clone().accept_all(port, Router::new()));
+                *known.insert(address)
+            }
+        };
+        Ok(format!("http://{address}"))
+    }
+
+    async fn accept_all(self: Arc<Self>, port: TcpListener, own_routes: Router) {
         let listener = Arc::new(Listener { gateway: self, certificates: Certificates::default(), own_routes });
         loop {
             tokio::spawn(listener.clone().greet(accept(&port).await));
         }
     }
+}
+
+pub(crate) fn any_port() -> std::io::Result<(SocketAddr, TcpListener)> {
+    let port = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    port.set_nonblocking(true)?;
+    Ok((port.local_addr()?, TcpListener::from_std(port)?))
 }
 
 pub(crate) async fn accept(port: &TcpListener) -> TcpStream {

@@ -97,6 +97,10 @@ impl Emulator for Gateway {
         self.url_of_callback(token)
     }
 
+    fn private_url(&self) -> muslin_error::Result<String> {
+        self.this.upgrade().ok_or_else(muslin_error::Error::cancelled)?.serve_privately()
+    }
+
     fn answer(&self, service: Service, mut request: Request<Bytes>) -> BoxFuture<'_, http::Response<EmulatedBody>> {
         let origin = format!("https://{}", request.uri().host().unwrap_or_default());
         let length = request.body().len().into();
