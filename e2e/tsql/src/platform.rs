@@ -1,0 +1,156 @@
+//! A session's surroundings, straight on the engine.
+
+use crate::workspace::Workspace;
+use arrow::array::RecordBatch;
+use muslin_engine::Context;
+use muslin_engine::formats::{self, DelimitedFormat, Format, SourceFile};
+use muslin_managed::Holder;
+use parking_lot::Mutex;
+use relational::session::Event;
+use relational::store::{self, Connection};
+use std::hash::{BuildHasher, RandomState};
+use std::io::Write;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+use tsql_catalog::Edition;
+use tsql_session::{Attachment, DatabaseItem, Login, Platform};
+use tsql_syntax::ast::BulkFiles;
+use tsql_values::{CollationName, Result, SqlError};
+
+pub struct Mailbox {
+    pub context: Context,
+    pub events: Mutex<Vec<Event>>,
+}
+
+pub struct Native {
+    pub connection: muslin_managed::Connection,
+    pub mailbox: Arc<Mailbox>,
+    pub login: Login,
+    pub edition: Edition,
+    pub workspace: Rc<Workspace>,
+}
+
+impl Holder for Mailbox {
+    fn context(&self) -> Context {
+        self.context.clone()
+    }
+
+    fn now(&self) -> i64 {
+        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64
+    }
+
+    fn permit(&self, _: &str, _: bool) -> store::Result<()> {
+        Ok(())
+    }
+
+    fn deliver(&self, batch: RecordBatch) -> store::Result<()> {
+        self.events.lock().push(Event::Rows(muslin_columnar::rows(&batch)?));
+        Ok(())
+    }
+}
+
+fn unreadable(problem: impl std::fmt::Display) -> SqlError {
+    SqlError::new(13_807, problem)
+}
+
+impl Platform for Native {
+    fn store(&self) -> &dyn Connection {
+        &self.connection
+    }
+
+    fn emit(&self, event: Event) -> Result<()> {
+        self.mailbox.events.lock().push(event);
+        Ok(())
+    }
+
+    fn streams_rows(&self) -> bool {
+        true
+    }
+
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn now(&self) -> i64 {
+        self.mailbox.now() * 10
+    }
+
+    fn sleep(&self, ticks: i64) -> Result<()> {
+        std::thread::sleep(Duration::from_micros(ticks as u64 / 10));
+        Ok(())
+    }
+
+    fn random(&self) -> fn() -> u64 {
+        || RandomState::new().hash_one(())
+    }
+
+    fn login(&self) -> Login {
+        self.login.clone()
+    }
+
+    fn database(&self, name: &str) -> Result<Option<DatabaseItem>> {
+        Ok(self.databases()?.into_iter().find(|it| it.name.eq_ignore_ascii_case(name)))
+    }
+
+    fn databases(&self) -> Result<Vec<DatabaseItem>> {
+        let seen = |item: DatabaseItem| match item.edition {
+            Edition::SqlDatabase if self.edition != Edition::SqlDatabase => DatabaseItem {
+                id: format!("{}-endpoint", item.id),
+                edition: Edition::Endpoint,
+                collation: CollationName::BINARY,
+                mirrors: Some(item.id),
+                name: item.name,
+            },
+            _ => item,
+        };
+        Ok(self.workspace.databases.borrow().iter().cloned().map(seen).collect())
+    }
+
+    fn open_tables(&self, _: &DatabaseItem) -> Result<Vec<(String, String)>> {
+        Ok(Vec::new())
+    }
+
+    fn attach_table(&self, _: &DatabaseItem, _: &str, _: &str) -> Result<Attachment> {
+        Err(unreadable("There are no Delta tables here."))
+    }
+
+    /// Delimited text, with no types inferred.
+    fn attach_files(&self, bulk: &BulkFiles, is_copy: bool) -> Result<Attachment> {
+        let option = |name: &str| bulk.options.iter().find(|(it, _)| it == name).map(|(_, it)| it.clone());
+        let header = option("HEADER_ROW").map_or(!is_copy, |it| it.eq_ignore_ascii_case("true"));
+        let first_row = option("FIRSTROW").and_then(|it| it.parse().ok()).unwrap_or(1_u32);
+        let format = Format::Delimited(DelimitedFormat {
+            column_delimiter: option("FIELDTERMINATOR").unwrap_or_else(|| ",".into()),
+            row_delimiter: None,
+            quote: Some('"'),
+            escape: Some('"'),
+            header,
+            null_value: String::new(),
+            encoding: "UTF-8".into(),
+            skip_lines: if header { 0 } else { first_row.saturating_sub(1) },
+            quote_all_text: false,
+        });
+        let files = bulk.locations.iter().map(|it| self.file(it)).collect::<Result<_>>()?;
+        let rows = formats::decode(&self.mailbox.context, files, &format, &[]).map_err(|it| unreadable(it.message))?;
+        let (id, mut columns) = self.connection.attach_rows(rows)?;
+        (1..).zip(&mut columns).filter(|_| !header).for_each(|(number, (name, _))| *name = format!("C{number}"));
+        Ok(Attachment { id, columns })
+    }
+
+    fn detach(&self, id: u32) {
+        self.connection.detach(id);
+    }
+}
+
+impl Native {
+    fn file(&self, location: &str) -> Result<SourceFile> {
+        let files = self.workspace.files.borrow();
+        let found = files.iter().find(|(name, _)| location.ends_with(*name));
+        let (name, text) = found
+            .ok_or_else(|| unreadable(format_args!("Content of directory on path '{location}' cannot be listed.")))?;
+        let mut writer = self.mailbox.context.staging.create(name).map_err(|it| unreadable(it.message))?;
+        writer.write_all(text.as_bytes()).map_err(unreadable)?;
+        Ok(SourceFile { file: writer.finish().map_err(|it| unreadable(it.message))?, extra_values: Vec::new() })
+    }
+}

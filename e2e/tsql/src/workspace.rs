@@ -1,0 +1,92 @@
+//! Databases in a temporary directory, and connections to them.
+
+use crate::Result;
+use crate::platform::{Mailbox, Native};
+use muslin_engine::Context;
+use muslin_lake::Staging;
+use muslin_managed::Store;
+use relational::session::{self, Event, Request};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+use std::sync::Arc;
+use tsql_catalog::Edition;
+use tsql_session::{DatabaseItem, Login, Session};
+use tsql_values::CollationName;
+
+pub struct Workspace {
+    pub databases: RefCell<Vec<DatabaseItem>>,
+    /// Each text, by what its location ends in.
+    pub files: RefCell<HashMap<String, String>>,
+    store: Arc<Store>,
+    context: Context,
+    _runtime: tokio::runtime::Runtime,
+    _folder: tempfile::TempDir,
+}
+
+pub struct Client {
+    session: Session,
+    mailbox: Arc<Mailbox>,
+}
+
+impl Workspace {
+    pub fn new() -> Result<Rc<Self>> {
+        // A commit is synced, which costs nothing in memory.
+        let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_time().build()?;
+        let staging = Staging::open(folder.path()).map_err(|it| it.message)?;
+        Ok(Rc::new(Self {
+            databases: RefCell::default(),
+            files: RefCell::default(),
+            store: Store::new(folder.path()),
+            context: Context { staging, cancellation: Default::default(), runtime: runtime.handle().clone() },
+            _runtime: runtime,
+            _folder: folder,
+        }))
+    }
+
+    pub fn add(&self, name: &str, edition: &str) -> Result<()> {
+        let (edition, collation) = match edition {
+            "warehouse" => (Edition::Warehouse, CollationName::BINARY),
+            "warehouse-ci" => (Edition::Warehouse, CollationName::CASE_INSENSITIVE),
+            "database" => (Edition::SqlDatabase, CollationName::SQL_DEFAULT),
+            other => return Err(format!("there is no edition `{other}`").into()),
+        };
+        self.databases.borrow_mut().push(DatabaseItem {
+            id: name.into(),
+            name: name.into(),
+            edition,
+            collation,
+            mirrors: None,
+        });
+        Ok(())
+    }
+
+    /// With no viewer's name, it signs in as an administrator.
+    pub fn connect(self: &Rc<Self>, database: &str, viewer: Option<&str>) -> Result<Client> {
+        let item = self.databases.borrow().iter().find(|it| it.name == database).cloned();
+        let item = item.ok_or_else(|| format!("there is no database `{database}`"))?;
+        let name = viewer.unwrap_or("admin").to_owned();
+        let login = Login { id: name.clone(), name, groups: Vec::new(), has_control: viewer.is_none() };
+        let mailbox = Arc::new(Mailbox { context: self.context.clone(), events: Default::default() });
+        let connection = self.store.connect(mailbox.clone());
+        let platform =
+            Native { connection, mailbox: mailbox.clone(), login, edition: item.edition, workspace: self.clone() };
+        let client =
+            session::Client { application: "tsql-cases".into(), host_name: "localhost".into(), language: None };
+        let session = Session::open(Rc::new(platform), item, client).map_err(|it| it.to_string())?;
+        mailbox.events.lock().clear();
+        Ok(Client { session, mailbox })
+    }
+}
+
+impl Client {
+    pub fn run(&self, batch: &str) -> Vec<Event> {
+        self.perform(Request::Run(batch.into()))
+    }
+
+    pub fn perform(&self, request: Request) -> Vec<Event> {
+        self.session.perform(request);
+        std::mem::take(&mut self.mailbox.events.lock())
+    }
+}

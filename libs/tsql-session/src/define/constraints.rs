@@ -1,0 +1,308 @@
+//! Keys, foreign keys, checks and defaults, from their syntax.
+
+use super::{already_there, columns, index};
+use crate::catalog::hash;
+use crate::names::Found;
+use crate::scope::Scope;
+use relational::store::Space;
+use std::collections::HashSet;
+use tsql_catalog::{Action, Constraint, Database, Object, ObjectId, Rule, Table};
+use tsql_syntax::ast::{self, ObjectName};
+use tsql_values::{Result, SqlError, SqlType};
+
+/// In SQL Server's manner, as in `DF__orders__placed__3B75D760`.
+pub fn system_name(object: &Object, column: Option<&str>, rule: &Rule, id: ObjectId) -> String {
+    let start = |name: &str, length| name.chars().take(length).collect::<String>();
+    let prefix = match rule {
+        Rule::Key { is_primary, .. } => {
+            let prefix = if *is_primary { "PK" } else { "UQ" };
+            return format!("{prefix}__{}__{:08X}{id:08X}", start(&object.name, 8), hash(object.name.as_bytes()));
+        }
+        Rule::Foreign { .. } => "FK",
+        Rule::Check(_) => "CK",
+        Rule::Default { .. } => "DF",
+    };
+    let column = column.map(|it| format!("{}__", start(it, 5))).unwrap_or_default();
+    format!("{prefix}__{}__{column}{id:08X}", start(&object.name, 9))
+}
+
+fn action(words: &str) -> Action {
+    match words {
+        "CASCADE" => Action::Cascade,
+        "SET NULL" => Action::SetNull,
+        "SET DEFAULT" => Action::SetDefault,
+        _ => Action::Refuse,
+    }
+}
+
+pub fn primary_key(table: &Table) -> Option<&[(u32, bool)]> {
+    table.constraints.iter().find_map(|it| match &it.rule {
+        Rule::Key { is_primary: true, columns, .. } => Some(&columns[..]),
+        _ => None,
+    })
+}
+
+/// Whether a key or a unique index has just these columns.
+pub fn has_key(table: &Table, wanted: &[u32]) -> bool {
+    let keys = table
+        .constraints
+        .iter()
+        .filter_map(|it| if let Rule::Key { columns, .. } = &it.rule { Some(columns) } else { None });
+    let mut all =
+        keys.chain(table.indexes.iter().filter(|it| it.is_unique && it.filter.is_none()).map(|it| &it.columns));
+    all.any(|columns| columns.len() == wanted.len() && columns.iter().all(|(id, _)| wanted.contains(id)))
+}
+
+impl Scope {
+    pub(super) fn verify(&self, found: &Found, constraint: &Constraint) -> Result<()> {
+        tsql_query::verify(&self.helper([]).env(), &found.database, &found.object, constraint)
+    }
+
+    /// A primary key is clustered unless something else is, or will be.
+    pub(super) fn add_constraint(
+        &self,
+        database: &Database,
+        object: &Object,
+        table: &mut Table,
+        written: &ast::Constraint,
+        expects_clustered: bool,
+    ) -> Result<()> {
+        let id = self.state.new_object_id(database)?;
+        let label = written.name.clone().unwrap_or_else(|| format!("{}__{id:08X}", object.name));
+        let (rule, column) = match &written.rule {
+            ast::Rule::Key { is_primary, columns, is_clustered } => {
+                let is_clustered =
+                    is_clustered.unwrap_or(*is_primary && !expects_clustered && index::clustered(table).is_none());
+                let columns = index::key_columns(database, object, table, columns, is_clustered, true)?;
+                if *is_primary {
+                    check_primary(object, table, &columns)?;
+                }
+                (Rule::Key { is_primary: *is_primary, is_clustered, columns }, None)
+            }
+            ast::Rule::Foreign { .. } if !matches!(database.space, Space::Item(_)) => {
+                let text = format!(
+                    "Skipping FOREIGN KEY constraint '{label}' definition for temporary table. FOREIGN KEY \
+                     constraints are not enforced on local or global temporary tables."
+                );
+                return self.state.inform(1756, text);
+            }
+            ast::Rule::Foreign { columns, table: parent, referenced, on_delete, on_update } => {
+                let (parent, keyed) = self.parent(database, object, table, parent, &label)?;
+                let key = ForeignKey { database, label: &label, child: (object, table), parent: (&parent, &keyed) };
+                (key.rule(columns, referenced, action(on_delete), action(on_update))?, columns.first())
+            }
+            ast::Rule::Check(condition) => (Rule::Check(condition.text.clone()), None),
+            ast::Rule::Default { column, value, .. } => {
+                let id = default_column(database, object, table, column)?;
+                tsql_query::type_of(&self.helper([]).env(), &value.syntax, &[]).map_err(|error| {
+                    match error.number() {
+                        207 => not_constant(&error),
+                        _ => error,
+                    }
+                })?;
+                (Rule::Default { column: id, value: value.text.clone() }, Some(column))
+            }
+        };
+        let name = written.name.clone().unwrap_or_else(|| system_name(object, column.map(String::as_str), &rule, id));
+        if table
+            .constraints
+            .iter()
+            .map(|it| &it.name)
+            .chain([&object.name])
+            .any(|it| database.collation.is_same(it, &name))
+        {
+            return Err(already_there(&name));
+        }
+        table.constraints.push(Constraint {
+            id,
+            name,
+            is_system_named: written.name.is_none(),
+            is_enforced: written.is_enforced,
+            rule,
+        });
+        Ok(())
+    }
+
+    fn parent(
+        &self,
+        database: &Database,
+        object: &Object,
+        table: &Table,
+        name: &ObjectName,
+        label: &str,
+    ) -> Result<(Object, Table)> {
+        let schema = name.schema.clone().unwrap_or_else(|| self.default_schema(database));
+        if database.name_key(&schema, &name.name) == database.name_key(&object.schema, &object.name) {
+            return Ok((object.clone(), table.clone()));
+        }
+        let found = self.find_locked(name, false)?.filter(|it| it.database.space == database.space);
+        let Some((found, table)) = found.as_ref().and_then(|it| Some((it, it.object.table()?))) else {
+            return Err(SqlError::new(1767, format!("Foreign key '{label}' references invalid table '{name}'.")));
+        };
+        self.require(found, "REFERENCES")?;
+        Ok(((*found.object).clone(), table.clone()))
+    }
+}
+
+fn not_constant(error: &SqlError) -> SqlError {
+    let name = error.message.text.split('\'').nth(1).unwrap_or_default();
+    let text = format!(
+        "The name \"{name}\" is not permitted in this context. Valid expressions are constants, constant expressions, \
+         and (in some contexts) variables. Column names are not permitted."
+    );
+    SqlError { is_from_binding: true, ..SqlError::new(128, text).with_severity(15) }
+}
+
+fn check_primary(object: &Object, table: &Table, columns: &[(u32, bool)]) -> Result<()> {
+    let name = &object.name;
+    match primary_key(table) {
+        Some(_) if table.id == 0 => {
+            Err(SqlError::new(8110, format!("Cannot add multiple PRIMARY KEY constraints to table '{name}'.")))
+        }
+        Some(_) => Err(SqlError::new(1779, format!("Table '{name}' already has a primary key defined on it."))),
+        None if columns.iter().any(|(id, _)| table.column(*id).is_some_and(|it| it.is_nullable)) => Err(SqlError::new(
+            8111,
+            format!("Cannot define PRIMARY KEY constraint on nullable column in table '{name}'."),
+        )),
+        None => Ok(()),
+    }
+}
+
+fn default_column(database: &Database, object: &Object, table: &Table, name: &str) -> Result<u32> {
+    let owner = &object.name;
+    let Some(column) = columns::find(database, table, name).filter(|it| it.computed.is_none()) else {
+        let text = format!("Column '{name}' in table '{owner}' is invalid for creating a default constraint.");
+        return Err(SqlError::new(1752, text));
+    };
+    if table.identity.is_some_and(|it| it.column == column.id) {
+        let text = format!(
+            "Defaults cannot be created on columns with an IDENTITY attribute. Table '{owner}', column '{name}'."
+        );
+        return Err(SqlError::new(1754, text));
+    }
+    if table.default_of(column.id).is_some() {
+        return Err(SqlError::new(1781, "Column already has a DEFAULT bound to it."));
+    }
+    Ok(column.id)
+}
+
+struct ForeignKey<'a> {
+    database: &'a Database,
+    label: &'a str,
+    child: (&'a Object, &'a Table),
+    parent: (&'a Object, &'a Table),
+}
+
+impl ForeignKey<'_> {
+    fn rule(&self, names: &[String], referenced: &[String], on_delete: Action, on_update: Action) -> Result<Rule> {
+        let (label, (child, _), (parent, keyed)) = (self.label, self.child, self.parent);
+        let columns = self.ids(self.child, names, 1769, "referencing")?;
+        let referenced = match (referenced, primary_key(keyed)) {
+            ([], Some(key)) => key.iter().map(|(id, _)| *id).collect(),
+            ([], None) => {
+                let text = format!(
+                    "Foreign key '{label}' has implicit reference to object '{}' which does not have a primary key \
+                     defined on it.",
+                    parent.name
+                );
+                return Err(SqlError::new(1773, text));
+            }
+            (names, _) => self.ids(self.parent, names, 1770, "referenced")?,
+        };
+        if columns.len() != referenced.len() {
+            let text = format!(
+                "Number of referencing columns in foreign key differs from number of referenced columns, table '{}'.",
+                child.name
+            );
+            return Err(SqlError::new(8139, text));
+        }
+        if !has_key(keyed, &referenced) {
+            let text = format!(
+                "There are no primary or candidate keys in the referenced table '{}' that match the referencing \
+                 column list in the foreign key '{label}'.",
+                parent.name
+            );
+            return Err(SqlError::new(1776, text));
+        }
+        let sets_null = [on_delete, on_update].contains(&Action::SetNull);
+        columns.iter().zip(&referenced).try_for_each(|(from, to)| self.check_pair(*from, *to, sets_null))?;
+        for (is_delete, action) in [(true, on_delete), (false, on_update)] {
+            if action != Action::Refuse && self.reaches_twice(is_delete) {
+                let text = format!(
+                    "Introducing FOREIGN KEY constraint '{label}' on table '{}' may cause cycles or multiple cascade \
+                     paths. Specify ON DELETE NO ACTION or ON UPDATE NO ACTION, or modify other FOREIGN KEY constraints.",
+                    child.name
+                );
+                return Err(SqlError::new(1785, text));
+            }
+        }
+        Ok(Rule::Foreign { columns, table: parent.id, referenced, on_delete, on_update })
+    }
+
+    fn ids(&self, (object, table): (&Object, &Table), names: &[String], number: i32, role: &str) -> Result<Vec<u32>> {
+        let (label, owner) = (self.label, &object.name);
+        let id = |name: &String| {
+            let text = format!("Foreign key '{label}' references invalid column '{name}' in {role} table '{owner}'.");
+            columns::find(self.database, table, name).map(|it| it.id).ok_or_else(|| SqlError::new(number, text))
+        };
+        names.iter().map(id).collect()
+    }
+
+    fn check_pair(&self, from: u32, to: u32, sets_null: bool) -> Result<()> {
+        let (Some(from), Some(to), label) = (self.child.1.column(from), self.parent.1.column(to), self.label) else {
+            return Ok(());
+        };
+        let differs = |number, what| {
+            let (parent, child) = (&self.parent.0.name, &self.child.0.name);
+            let text = format!(
+                "Column '{parent}.{}' is not {what} as referencing column '{child}.{}' in foreign key '{label}'.",
+                to.name, from.name
+            );
+            Err(SqlError::new(number, text))
+        };
+        let is_decimal = |it: SqlType| matches!(it, SqlType::Decimal { .. });
+        if from.data_type.name() != to.data_type.name() && !(is_decimal(from.data_type) && is_decimal(to.data_type)) {
+            differs(1778, "the same data type")
+        } else if from.data_type.collation() != to.data_type.collation() {
+            differs(1757, "of same collation")
+        } else if from.data_type.to_string() != to.data_type.to_string()
+            && from.data_type.physical() != to.data_type.physical()
+        {
+            differs(1753, "the same length or scale")
+        } else if sets_null && !from.is_nullable {
+            let text = format!(
+                "Cannot create the foreign key \"{label}\" with the SET NULL referential action, because one or more \
+                 referencing columns are not nullable."
+            );
+            Err(SqlError::new(1761, text))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether, with this key, a change to some table would cascade to another in two ways, or back to itself.
+    fn reaches_twice(&self, is_delete: bool) -> bool {
+        let (child, own) = self.child;
+        let others =
+            self.database.objects.values().filter(|it| it.id != child.id).filter_map(|it| Some((it.id, it.table()?)));
+        let constraints =
+            others.chain([(child.id, own)]).flat_map(|(id, table)| table.constraints.iter().map(move |it| (id, it)));
+        let cascades = constraints.filter_map(|(id, it)| match it.rule {
+            Rule::Foreign { table, on_delete, on_update, .. } => {
+                Some((table, id)).filter(|_| (if is_delete { on_delete } else { on_update }) != Action::Refuse)
+            }
+            _ => None,
+        });
+        let edges: Vec<_> = cascades.chain([(self.parent.0.id, child.id)]).collect();
+        edges.iter().any(|(root, _)| {
+            let (mut seen, mut left) = (HashSet::new(), vec![*root]);
+            while let Some(table) = left.pop() {
+                if !seen.insert(table) {
+                    return true;
+                }
+                left.extend(edges.iter().filter(|(from, _)| *from == table).map(|(_, to)| *to));
+            }
+            false
+        })
+    }
+}
