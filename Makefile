@@ -9,6 +9,9 @@ VENV = $(CACHE)/venv-$(firstword $(shell cksum e2e/requirements.txt))
 PYTHON = $(VENV)/bin/python
 NODE = $(CACHE)/node-$(firstword $(shell cksum e2e/package.json))
 SEAWEEDFS = $(CACHE)/seaweedfs
+DBT = $(CACHE)/dbt-$(firstword $(shell cksum e2e/clients/dbt/requirements.txt))
+GO = $(CACHE)/go-1.26.3
+GO_VARIABLES = GOROOT= GOPATH=$(CACHE)/go-modules GOCACHE=$(CACHE)/go-builds GOFLAGS=-modcacherw CGO_ENABLED=0
 # Builds one of e2e/plugins, as its author would.
 BUILD_PLUGIN = CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/test-plugins $(1) plugin build e2e/plugins/$(2)
 PYTEST = MUSLIN=$(DEBUG) $(PYTHON) -m pytest e2e/tests --quiet --numprocesses auto -p no:cacheprovider
@@ -25,10 +28,12 @@ test: build $(VENV)/ready
 	cargo test --workspace --locked --quiet --lib
 	$(PYTEST) -m "not slow"
 
-# Also needs Debian's docker-registry and postgresql, which .ci/run installs.
-test-slow: build $(VENV)/ready $(NODE)/ready $(SEAWEEDFS)/bin/weed
+# Also needs the Debian packages that .ci/run installs.
+test-slow: build $(VENV)/ready $(NODE)/ready $(SEAWEEDFS)/bin/weed $(DBT)/ready $(GO)/bin/go
+	$(GO_VARIABLES) $(GO)/bin/go -C e2e/clients/go mod download
 	$(call BUILD_PLUGIN,$(DEBUG),unruly)
-	PATH="$(VENV)/bin:$(NODE)/node_modules/.bin:$(SEAWEEDFS)/bin:$$PATH" $(PYTEST) -m slow
+	PATH="$(VENV)/bin:$(NODE)/node_modules/.bin:$(SEAWEEDFS)/bin:$(DBT)/bin:$(GO)/bin:$$PATH" \
+	  $(GO_VARIABLES) $(PYTEST) -m slow
 
 lint: wasm-target $(VENV)/ready $(NODE)/ready
 	cargo fmt --all --check
@@ -41,6 +46,7 @@ lint: wasm-target $(VENV)/ready $(NODE)/ready
 # SUITES is a folder of outside cases, with `conformance/run.py` and `corpus/`. A floor only rises.
 conformance: build $(VENV)/ready
 	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py expressions --floor 100
+	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py tsql --floor 92
 	$(PYTHON) e2e/targets/corpus.py $(DEBUG) $(SUITES)/corpus --floor 81
 	$(PYTHON) e2e/targets/api.py $(DEBUG) $(SUITES) --floor 116
 
@@ -48,11 +54,12 @@ conformance: build $(VENV)/ready
 targets: build $(VENV)/ready
 	$(PYTHON) e2e/targets/run.py $(DEBUG) $(or $(REPOS),$(error set REPOS=DIR))
 
+# Runs every benchmark, and then fails if any missed a target.
 bench: release $(VENV)/ready
-	$(PYTHON) e2e/bench/run.py $(RELEASE)
-	$(PYTHON) e2e/bench/server.py $(RELEASE)
 	$(call BUILD_PLUGIN,$(RELEASE),numbers)
-	$(PYTHON) e2e/bench/plugins.py $(RELEASE)
+	@missed=; for script in run server plugins sql; do \
+	  CACHE=$(CACHE) $(PYTHON) e2e/bench/$$script.py $(RELEASE) || missed="$$missed $$script.py"; \
+	done; test -z "$$missed" || { echo "missed:$$missed"; exit 1; }
 
 install: release
 	install -d $(PREFIX)/bin
@@ -85,3 +92,12 @@ $(NODE)/ready:
 
 $(SEAWEEDFS)/bin/weed:
 	micromamba create --yes --quiet --prefix $(SEAWEEDFS) --channel conda-forge seaweedfs=4.18
+
+# Its pins clash with the other clients'.
+$(DBT)/ready:
+	python3 -m venv $(DBT)
+	$(DBT)/bin/pip install --quiet --no-deps --requirement e2e/clients/dbt/requirements.txt
+	touch $@
+
+$(GO)/bin/go:
+	micromamba create --yes --quiet --prefix $(GO) --channel conda-forge go-nocgo=1.26.3

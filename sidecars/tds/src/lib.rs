@@ -25,6 +25,7 @@ mod reading;
 mod requests;
 mod response;
 mod sign_in;
+mod tables;
 mod tls;
 mod tokens;
 mod types;

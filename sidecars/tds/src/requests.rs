@@ -5,9 +5,8 @@ use crate::decoding;
 use crate::fault::{Fault, Result};
 use crate::packets::kind;
 use crate::reading::{Reader, utf16};
-use crate::tokens::token;
-use crate::types::{Framing, WireType, id};
-use relational::Value;
+use crate::tables::{self, within_limit};
+use crate::types::{WireType, id};
 use relational::session::{Argument, Request};
 
 /// The procedures that can be called by number, from 1.
@@ -39,13 +38,10 @@ const SKIP_CALL: u8 = 0xFE;
 /// SQL Server's limit on parameters, and what `sp_prepexec` takes beside them.
 const MAX_ARGUMENTS: usize = 2_103;
 
-/// A null is one bit on the wire and 32 bytes here, so the size of a message is too weak a limit.
-const MAX_VALUES: usize = 8_000_000;
-
 pub fn read(kind: u8, body: &[u8], dialect: Dialect) -> Result<Vec<Request>> {
     let mut input = Reader(body);
     if kind == kind::BULK_LOAD {
-        return Ok(vec![load(&mut input, dialect)?]);
+        return Ok(vec![tables::load(&mut input, dialect)?]);
     }
     let headers = input.u32()?.checked_sub(4).ok_or_else(|| Fault::malformed("a request has no headers"))?;
     input.bytes(headers as usize)?;
@@ -55,12 +51,6 @@ pub fn read(kind: u8, body: &[u8], dialect: Dialect) -> Result<Vec<Request>> {
         kind::TRANSACTION => Ok(vec![Request::Run(transaction(&mut input)?)]),
         _ => Err(Fault::malformed("a message came out of turn")),
     }
-}
-
-fn within_limit(values: usize) -> Result<()> {
-    (values <= MAX_VALUES)
-        .then_some(())
-        .ok_or_else(|| Fault::unsupported(format!("A request of over {MAX_VALUES} values")))
 }
 
 fn calls(input: &mut Reader, dialect: Dialect) -> Result<Vec<Request>> {
@@ -86,12 +76,15 @@ fn calls(input: &mut Reader, dialect: Dialect) -> Result<Vec<Request>> {
                             parameters. Reduce the number of parameters and resend the request.";
                 return Err(Fault::Refused(crate::fault::error(8003, 16, text)));
             }
-            arguments.push(argument(input, dialect)?);
+            let argument = argument(input, dialect)?;
+            values += argument.table.as_ref().map_or(1, |table| table.rows.len() * table.columns.len());
+            within_limit(values)?;
+            arguments.push(argument);
         };
         if separator == Some(SKIP_CALL) {
             return Err(Fault::unsupported("A call that is marked not to run"));
         }
-        values += 1 + arguments.len();
+        values += 1;
         within_limit(values)?;
         calls.push(Request::Call { procedure, arguments });
         if input.0.is_empty() {
@@ -106,8 +99,12 @@ fn argument(input: &mut Reader, dialect: Dialect) -> Result<Argument> {
     if is_encrypted {
         return Err(Fault::unsupported("An encrypted parameter"));
     }
+    if input.skip_any(&[id::TABLE]).is_some() {
+        let table = tables::parameter(input, dialect)?.filter(|_| !is_default);
+        return Ok(Argument { column: WireType::Bit.column(name), value: None, is_output, table });
+    }
     let (wire_type, value) = decoding::parameter(input, &name, dialect)?;
-    Ok(Argument { column: wire_type.column(name), value: (!is_default).then_some(value), is_output })
+    Ok(Argument { column: wire_type.column(name), value: (!is_default).then_some(value), is_output, table: None })
 }
 
 /// A request to the transaction manager, as the statements that do the same.
@@ -133,37 +130,5 @@ fn transaction(input: &mut Reader) -> Result<String> {
         }
         9 => statement("SAVE", input),
         other => Err(Fault::malformed(format_args!("the transaction manager has no request {other}"))),
-    }
-}
-
-fn load(input: &mut Reader, dialect: Dialect) -> Result<Request> {
-    input.skip_any(&[token::COLUMNS]).ok_or_else(|| Fault::malformed("a bulk load does not start with its columns"))?;
-    let (mut columns, mut layouts, mut rows) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..input.u16()? {
-        // The user type and the flags are the table's to say.
-        input.bytes(6)?;
-        let id = input.u8()?;
-        if id == id::VARIANT {
-            return Err(Fault::unsupported("A bulk load of sql_variant"));
-        }
-        let (wire_type, framing) = WireType::read(id, input, dialect)?;
-        if let Framing::FourBytes = framing {
-            return Err(Fault::unsupported("A bulk load of text, ntext or image"));
-        }
-        columns.push(wire_type.column(input.short_text()?));
-        layouts.push((wire_type, framing));
-    }
-    while let Some(row) = input.skip_any(&[token::ROW, token::SPARSE_ROW]) {
-        within_limit((rows.len() + 1) * columns.len().max(1))?;
-        let nulls = input.bytes(if row == token::SPARSE_ROW { columns.len().div_ceil(8) } else { 0 })?;
-        let values = layouts.iter().enumerate().map(|(index, &(wire_type, framing))| match nulls.get(index / 8) {
-            Some(bits) if bits >> (index % 8) & 1 == 1 => Ok(Value::Null),
-            _ => decoding::value(input, wire_type, framing, &columns[index].name),
-        });
-        rows.push(values.collect::<Result<_>>()?);
-    }
-    match input.0 {
-        [] | [token::DONE, ..] => Ok(Request::Load { columns, rows }),
-        _ => Err(Fault::malformed("a bulk load holds something other than rows")),
     }
 }

@@ -182,7 +182,10 @@ fn no_damage_to_a_message_makes_its_reader_panic() {
     let variant =
         vec![4, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0x62, 0, 0, 0, 0, 11, 0, 0, 0, 0xE7, 7, 9, 4, 0, 0, 0, 2, 0, 65, 0];
     let packets = [&[1, 0, 0, 10, 0, 0, 0, 0, 1, 2][..], &[1, 1, 0, 9, 0, 0, 0, 0, 3]].concat();
-    let seeds = [call(), load(), login(), prelogin, transaction, variant, packets];
+    let table =
+        [&[4, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xF3, 0, 0, 0, 1, 0][..], &[0, 0, 0, 0, 0, 0, 0x30, 0, 0, 1, 7, 0]].concat();
+    assert!(requests::read(kind::CALLS, &table, dialect(true)).is_ok());
+    let seeds = [table, call(), load(), login(), prelogin, transaction, variant, packets];
     for round in 0..50_000 {
         let mut bytes = seeds[round % seeds.len()].clone();
         for _ in 0..random.usize(1..5) {

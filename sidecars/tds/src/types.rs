@@ -141,7 +141,6 @@ impl WireType {
             id::XML if input.u8()? == 0 => (text(None, dialect.collation), Framing::Chunks),
             id::XML => return Err(Fault::unsupported("A value of typed xml")),
             id::USER_DEFINED => return Err(Fault::unsupported("A value of a CLR type")),
-            id::TABLE => return Err(Fault::unsupported("A table-valued parameter")),
             id::JSON => return Err(Fault::unsupported("A value of the json type")),
             id::VECTOR => return Err(Fault::unsupported("A value of the vector type")),
             _ => (Self::read_small(id, input)?, Framing::OneByte),
