@@ -2,6 +2,7 @@
 //!
 //! The data is a fixed table that follows Windows, so a result never depends on the machine.
 
+mod money;
 mod names;
 mod table;
 

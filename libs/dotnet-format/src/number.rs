@@ -1,7 +1,15 @@
-//! Floating-point numbers as .NET's `ToString()` writes them in the invariant culture.
+//! Numbers as .NET writes and reads them.
 //!
-//! Rust finds the same shortest digits that read back exactly, so only their layout is done here.
+//! For a float with no format, Rust finds the same shortest digits that read back exactly, so only their layout is
+//! done here.
 
+mod custom;
+mod digits;
+mod read;
+mod standard;
+
+pub use read::NumberStyle;
+pub use standard::Number;
 use std::fmt::{Display, LowerExp};
 
 /// The shortest text that reads back as `value`: `0.1`, `1E+21`, `1E-05`, `NaN`, `-Infinity`.

@@ -28,6 +28,11 @@ impl TimeZone {
         })
     }
 
+    /// Every zone.
+    pub fn all() -> impl Iterator<Item = TimeZone> {
+        ids::IDS.iter().map(|&(id, rules)| TimeZone { id, rules })
+    }
+
     /// The id as Windows spells it.
     pub fn id(&self) -> &'static str {
         self.id

@@ -1,7 +1,7 @@
 //! Durations in the `d.hh:mm:ss.fffffff` form of a `TimeSpan`, as timeouts and intervals are written.
 
 use crate::scan::Scanner;
-use crate::{Error, excerpt};
+use crate::{Culture, Error, excerpt};
 use std::time::Duration;
 
 /// The most whole days that a `TimeSpan` holds.
@@ -39,6 +39,40 @@ fn read(mut text: Scanner) -> Option<Duration> {
     valid.then(|| {
         Duration::new(u64::from(days) * 86_400 + u64::from(hours * 3600 + minutes * 60 + seconds), nanoseconds)
     })
+}
+
+/// A `TimeSpan` of less than a day, in ticks, by a standard or custom format. There is none if the format is not
+/// valid, which a custom one is not unless every separator is quoted or escaped.
+pub fn format_time_of_day(ticks: u64, format: &str, culture: &Culture) -> Option<String> {
+    let (seconds, fraction) = (ticks / 10_000_000, format!("{:07}", ticks % 10_000_000));
+    let (whole, point) = (fraction == "0000000", culture.decimal_separator());
+    let format = match format {
+        "" | "c" | "t" | "T" => format!(r"hh\:mm\:ss{}", if whole { "" } else { r"\.fffffff" }),
+        "g" if whole => r"h\:mm\:ss".to_owned(),
+        "g" => format!(r"h\:mm\:ss\{point}FFFFFFF"),
+        "G" => format!(r"d\:hh\:mm\:ss\{point}fffffff"),
+        _ if format.len() == 1 => return None,
+        _ => format.to_owned(),
+    };
+    let (mut out, mut rest) = (String::new(), format.as_str());
+    while let Some(next) = rest.chars().next() {
+        let (after, width) = (&rest[next.len_utf8()..], rest.chars().take_while(|it| *it == next).take(9).count());
+        let (text, left) = match (next, width) {
+            ('%', 1) => (String::new(), after),
+            ('\\', _) => after.split_at_checked(after.chars().next()?.len_utf8()).map(|it| (it.0.into(), it.1))?,
+            ('\'' | '"', _) => after.split_once(next).map(|it| (it.0.into(), it.1))?,
+            ('d', ..=8) => ("0".repeat(width), &rest[width..]),
+            ('h', ..=2) => (format!("{:0width$}", seconds / 3600), &rest[width..]),
+            ('m', ..=2) => (format!("{:0width$}", seconds / 60 % 60), &rest[width..]),
+            ('s', ..=2) => (format!("{:0width$}", seconds % 60), &rest[width..]),
+            ('f', ..=7) => (fraction[..width].into(), &rest[width..]),
+            ('F', ..=7) => (fraction[..width].trim_end_matches('0').into(), &rest[width..]),
+            _ => return None,
+        };
+        out += &text;
+        rest = left;
+    }
+    Some(out)
 }
 
 #[cfg(test)]
