@@ -4,7 +4,7 @@ use crate::binder::{Binder, key};
 use crate::change::Numbering;
 use crate::typed::{Node, Operation, Typed};
 use relational::plan::{ColumnId, Expr, FunctionId, JoinKind, Plan, SortKey};
-use tsql_values::{Native, Result, TableFunction, Timing, Value};
+use tsql_values::{Native, Nulls, Result, TableFunction, Timing, Value};
 
 /// What the engine may ask for while a plan runs.
 pub(crate) enum Callback {
@@ -64,7 +64,15 @@ impl Binder {
             Operation::Apply(_, function) => match &function.native {
                 Some(Native::Exact(native)) => native(lowered()),
                 Some(Native::Shortcut(native)) if operands.iter().all(can_repeat) => {
-                    Expr::Coalesce(vec![native(lowered()), self.call(typed)])
+                    let lowered = lowered();
+                    let unknown = lowered.iter().filter(|it| !matches!(it, Expr::Literal(it, _) if !it.is_null()));
+                    let has_null = Expr::Or(unknown.map(|it| Expr::IsNull(Box::new(it.clone()))).collect());
+                    let mut call = self.call(typed);
+                    if function.nulls != Nulls::Never && has_null != Expr::Or(Vec::new()) {
+                        let null = Expr::Literal(Value::Null, typed.data_type.physical());
+                        call = Expr::Case { branches: vec![(has_null, null)], otherwise: Box::new(call) };
+                    }
+                    Expr::Coalesce(vec![native(lowered), call])
                 }
                 _ => self.call(typed),
             },

@@ -61,6 +61,7 @@ pub enum Native {
     /// Gives what `run` gives, and fails where it fails. It uses each operand once.
     Exact(Lowering),
     /// Gives what `run` gives or else null, in which case `run` is asked. It never fails, and may repeat an operand.
+    /// Unless its `nulls` is `Never`, a null operand gives null, so `run` need not be asked about that.
     Shortcut(Lowering),
 }
 
