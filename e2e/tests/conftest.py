@@ -1,9 +1,10 @@
 import pytest
-from copying import Blob
+from copying import BLOB_BINDING, Blob
 from fabric import Workspace
 from managing import Remote, staffed_server
 from oci import running_registry
 from serving import STAFFED, Server
+from sql_items import SqlItem, connection
 from storing import Folder
 from web import bind, serving
 
@@ -67,6 +68,21 @@ def onelake(tmp_path_factory):
 def files(onelake):
     """A folder of the test's own under `Files`, which does not exist yet."""
     return Folder(onelake)
+
+
+@pytest.fixture(params=["Warehouse", "SQLDatabase", "server"])
+def database(request, workspace, blob, monkeypatch):
+    """An empty database that speaks T-SQL. The server is another Muslin, which the connection reaches over TDS."""
+    if request.param != "server":
+        return SqlItem(workspace, "D", request.param)
+    remote = request.getfixturevalue("remote")
+    shown = remote.call("GET", f"/sqlDatabases/{remote.item('D', 'SQLDatabase')}")["properties"]
+    url = f"sqlserver://{shown['serverFqdn'].replace(',', ':')}/{shown['databaseName']}"
+    auth = '{ type = "bearer", token = { env = "SQL_TOKEN" } }'
+    workspace.configure(f'{BLOB_BINDING}[connections.far]\nurl = "{url}"\nauth = {auth}\n')
+    monkeypatch.setenv("SQL_TOKEN", remote.server.token("database"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(remote.server.workspace.data / "ca-bundle.pem"))
+    return connection("far")
 
 
 @pytest.fixture

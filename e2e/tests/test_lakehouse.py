@@ -117,7 +117,7 @@ def test_a_source_reads_an_earlier_version_by_number_or_time(workspace, lakehous
         "time": ({"timestampAsOf": "2024-01-02T12:00:00.000Z"}, 1),
         "offset": ({"timestampAsOf": "2024-01-02T01:00:00+02:00"}, 0),
     }
-    refusals = {"versionAsOf": -1, "timestampAsOf": "yesterday", "sqlReaderQuery": "select 1"}
+    refusals = {"versionAsOf": -1, "timestampAsOf": "yesterday", "query": "select 1"}
     run = workspace.run_activities(
         *[read(name, table, **settings) for name, (settings, _) in versions.items()],
         *[read(name, table, **{name: value}) for name, value in refusals.items()],

@@ -36,8 +36,16 @@ pub struct Connection {
 
 #[derive(Clone)]
 pub enum Binding {
-    Url { url: Url, credentials: Credentials },
-    Folder { path: PathBuf, label: String },
+    Url {
+        url: Url,
+        credentials: Credentials,
+    },
+    Folder {
+        path: PathBuf,
+        label: String,
+    },
+    /// An item that stands in for the server, by its id.
+    Item(uuid::Uuid),
 }
 
 #[derive(Clone, Default, Deserialize)]
@@ -121,7 +129,8 @@ impl Connections {
                 .with_code("ConnectionNotBound")
                 .with_hint(format!(
                     "bind it in muslin.toml, to a local folder that stands in for the store or to a URL:\n  \
-                     [connections.{reference:?}]\n  folder = \"stand-ins/NAME\"   # or: url = \"https://...\""
+                     [connections.{reference:?}]\n  folder = \"stand-ins/NAME\"   # or: url = \"https://...\"\n\
+                     a SQL item can stand in for a database server: item = \"NAME.Type\""
                 ))),
         }
     }

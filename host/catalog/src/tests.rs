@@ -65,11 +65,11 @@ fn a_renamed_item_keeps_its_id_and_a_new_one_with_its_old_name_gets_another() {
 fn only_known_placeholders_are_filled() {
     let catalog = load(&tempfile::tempdir().unwrap(), vec![draft("LH", "")]);
     let mut value = serde_json::json!(["a/{{LH.id}}/b", "{{name}} {{", r#"{"a":{"b":1}}"#]);
-    catalog.fill(&mut value).unwrap();
+    catalog.fill(&mut value, &mut |_, _| None).unwrap();
     let id = catalog.named("LH").unwrap().id;
     assert_eq!(value, serde_json::json!([format!("a/{id}/b"), "{{name}} {{", r#"{"a":{"b":1}}"#]));
     let mut template = Value::from("Hello {{user.id}}");
-    catalog.fill(&mut template).unwrap();
+    catalog.fill(&mut template, &mut |_, _| None).unwrap();
     assert_eq!(template, "Hello {{user.id}}");
 }
 

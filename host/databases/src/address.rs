@@ -16,6 +16,11 @@ const LIBPQ_SCHEMES: [&str; 2] = ["postgres", "postgresql"];
 const LIBPQ_PARAMETERS: [&str; 5] =
     ["application_name", "channel_binding", "connect_timeout", "sslmode", "target_session_attrs"];
 
+/// What the built-in driver for SQL Server serves.
+const SQL_SERVER_SCHEMES: [&str; 2] = ["mssql", "sqlserver"];
+
+pub(crate) const TRUSTS_CERTIFICATE: &str = "trustServerCertificate";
+
 /// Connecting cannot be cancelled, so it must end by itself.
 const CONNECT_SECONDS: &str = "15";
 
@@ -25,6 +30,7 @@ const NO_PASSWORD: &str = "(none)";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 pub struct Login {
+    /// Empty if the password is an access token.
     pub username: String,
     pub password: String,
 }
@@ -33,7 +39,10 @@ pub struct Address {
     scheme: String,
     /// The host and the port, then any database.
     place: String,
-    parameters: BTreeMap<String, String>,
+    pub(crate) parameters: BTreeMap<String, String>,
+    pub(crate) host: String,
+    pub(crate) port: Option<u16>,
+    pub(crate) database: String,
 }
 
 impl Address {
@@ -48,7 +57,8 @@ impl Address {
         };
         let port = url.port().or(is_libpq.then_some(5432)).map(|port| format!(":{port}")).unwrap_or_default();
         let named = percent_decode_str(url.path().strip_prefix('/').unwrap_or_default()).decode_utf8_lossy();
-        let path = match if named.is_empty() { database.unwrap_or_default() } else { &named } {
+        let database = if named.is_empty() { database.unwrap_or_default() } else { &named };
+        let path = match database {
             "" => String::new(),
             // A driver may take such a name for a path, or for more settings.
             name if name.contains(['/', '\\', '=']) => {
@@ -56,7 +66,11 @@ impl Address {
             }
             name => format!("/{}", encoded(name)),
         };
-        let allowed = if is_libpq { &LIBPQ_PARAMETERS[..] } else { &[] };
+        let allowed = match url.scheme() {
+            _ if is_libpq => &LIBPQ_PARAMETERS[..],
+            scheme if SQL_SERVER_SCHEMES.contains(&scheme) => &[TRUSTS_CERTIFICATE],
+            _ => &[],
+        };
         let mut parameters = BTreeMap::from_iter(url.query_pairs().into_owned());
         let is_allowed =
             |key: &str, value: &str| allowed.contains(&key) || is_libpq && (key, value) == ("sslrootcert", "system");
@@ -67,7 +81,12 @@ impl Address {
         if is_libpq {
             parameters.entry("connect_timeout".to_owned()).or_insert_with(|| CONNECT_SECONDS.to_owned());
         }
-        Ok(Self { scheme: url.scheme().to_owned(), place: format!("{host}{port}{path}"), parameters })
+        let (scheme, place) = (url.scheme().to_owned(), format!("{host}{port}{path}"));
+        Ok(Self { scheme, place, parameters, host: host.to_string(), port: url.port(), database: database.to_owned() })
+    }
+
+    pub fn is_sql_server(&self) -> bool {
+        SQL_SERVER_SCHEMES.contains(&self.scheme.as_str())
     }
 
     pub fn missing_driver(&self) -> Error {

@@ -12,7 +12,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 /// Drivers' batches are many megabytes, and the engine's stages want theirs to fit a cache.
-const BATCH_ROWS: usize = 8192;
+pub(crate) const BATCH_ROWS: usize = 8192;
 
 /// The years 1 to 9999, in days since 1970.
 const DAYS: RangeInclusive<i64> = -719_162..=2_932_896;

@@ -1,11 +1,11 @@
-//! One connection to a database. Closing it rolls back whatever was not committed.
+//! A session through an ADBC driver.
 //!
 //! Invariant: a driver is never called from two threads at once, except to cancel. So a session whose query is still
 //! being read refuses every call.
 
 use crate::reading::{Cursor, in_engine_types};
 use crate::watch::Watch;
-use crate::{Address, Login};
+use crate::{Address, Login, Reply, ResultColumn, Session, Target, as_json, cannot_commit, still_being_read};
 use adbc_core::options::{IngestMode, OptionConnection, OptionStatement};
 use adbc_core::{Connection, Database, Driver, Optionable, Statement};
 use adbc_driver_manager::{ManagedConnection, ManagedDriver, ManagedStatement};
@@ -16,17 +16,7 @@ use std::time::Duration;
 
 type Called<T> = adbc_core::error::Result<T>;
 
-pub struct ResultColumn {
-    pub column: Column,
-    pub metadata: Vec<(String, String)>,
-}
-
-pub enum Target {
-    Table { schema: Option<String>, name: String },
-    Temporary(String),
-}
-
-pub struct Session {
+pub struct DriverSession {
     connection: ManagedConnection,
     watch: Watch,
     /// An open cursor holds a clone.
@@ -35,7 +25,7 @@ pub struct Session {
     has_failed: bool,
 }
 
-impl Session {
+impl DriverSession {
     /// `timeout` holds for each statement and each batch.
     pub fn open(
         cx: &Context,
@@ -57,14 +47,23 @@ impl Session {
         Ok(Self { connection, watch, in_use: Arc::default(), has_failed: false })
     }
 
-    pub fn describe(&mut self, sql: &str) -> Result<Vec<ResultColumn>> {
+    fn call<T>(&mut self, call: impl FnOnce(&mut ManagedConnection) -> Called<T>) -> Result<T> {
+        if Arc::get_mut(&mut self.in_use).is_none() {
+            return Err(still_being_read());
+        }
+        self.watch.call(|| call(&mut self.connection)).inspect_err(|_| self.has_failed = true)
+    }
+}
+
+impl Session for DriverSession {
+    fn describe(&mut self, sql: &str) -> Result<Vec<ResultColumn>> {
         let schema = self.call(|connection| statement(connection, sql)?.execute_schema())?;
         let metadata = schema.fields().iter().map(|field| field.metadata().clone().into_iter().collect());
         let columns = Column::all(&schema).into_iter().zip(metadata);
         Ok(columns.map(|(column, metadata)| ResultColumn { column, metadata }).collect())
     }
 
-    pub fn query(&mut self, sql: &str) -> Result<Rows> {
+    fn query(&mut self, sql: &str) -> Result<Rows> {
         let (reader, statement) = self.call(|connection| {
             let mut statement = statement(connection, sql)?;
             Ok((statement.execute()?, statement))
@@ -72,13 +71,18 @@ impl Session {
         Cursor { reader, _statement: statement, _in_use: self.in_use.clone() }.into_rows(self.watch.clone())
     }
 
-    pub fn execute(&mut self, sql: &str) -> Result<Option<u64>> {
+    fn execute(&mut self, sql: &str) -> Result<Option<u64>> {
         let count = self.call(|connection| statement(connection, sql)?.execute_update())?;
         Ok(count.and_then(|count| count.try_into().ok()))
     }
 
+    fn run(&mut self, sql: &str, max_rows: u32) -> Result<Reply> {
+        let rows = self.query(sql)?;
+        Ok(Reply { results: vec![as_json(&self.watch.cx, rows, max_rows)?], ..Reply::default() })
+    }
+
     /// Each batch is a call of its own, so none of the engine's code runs beneath the driver's.
-    pub fn ingest(&mut self, target: &Target, rows: Rows) -> Result<u64> {
+    fn ingest(&mut self, target: &Target, rows: Rows) -> Result<u64> {
         let mut count = 0;
         for batch in in_engine_types(rows)?.into_batches() {
             let data = batch.inspect_err(|_| self.has_failed = true)?.data;
@@ -92,23 +96,15 @@ impl Session {
         Ok(count)
     }
 
-    pub fn begin(&mut self) -> Result<()> {
+    fn begin(&mut self) -> Result<()> {
         self.call(|connection| connection.set_option(OptionConnection::AutoCommit, "false".into()))
     }
 
-    pub fn commit(&mut self) -> Result<()> {
+    fn commit(&mut self) -> Result<()> {
         if self.has_failed {
-            return Err(Error::failed("the session cannot commit, since one of its calls has failed"));
+            return Err(cannot_commit());
         }
         self.call(Connection::commit)
-    }
-
-    fn call<T>(&mut self, call: impl FnOnce(&mut ManagedConnection) -> Called<T>) -> Result<T> {
-        if Arc::get_mut(&mut self.in_use).is_none() {
-            return Err(Error::failed("the session's last query is still being read")
-                .with_hint("read or drop its stream first, or open another session"));
-        }
-        self.watch.call(|| call(&mut self.connection)).inspect_err(|_| self.has_failed = true)
     }
 }
 

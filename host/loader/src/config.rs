@@ -2,7 +2,7 @@
 
 use muslin_catalog::{Credentials, Role, Secret, text};
 use muslin_error::{Error, Result};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,7 +23,7 @@ pub struct Config {
     pub workspaces: Vec<WorkspaceConfig>,
     pub connections: BTreeMap<String, ConnectionConfig>,
     pub items: BTreeMap<String, ItemConfig>,
-    pub setup: Vec<SetupStep>,
+    pub setup: Vec<SetupConfig>,
     /// How messages name the file.
     #[serde(skip)]
     pub file: String,
@@ -83,6 +83,7 @@ pub struct ConnectionConfig {
     pub url: Option<Url>,
     pub auth: Option<Credentials>,
     pub folder: Option<PathBuf>,
+    pub item: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -91,6 +92,8 @@ pub struct ItemConfig {
     pub aliases: Vec<String>,
     pub settings: Map<String, Value>,
     pub seeds: Vec<Seed>,
+    /// A folder whose files are the item's definition, in place of its own.
+    pub source: Option<PathBuf>,
 }
 
 /// Has one of `to`, `unzip_to` and `table`. Each starts with a storage root of the item.
@@ -104,13 +107,14 @@ pub struct Seed {
     pub delimiter: Option<String>,
 }
 
-/// An item that is run once per data directory, before any other.
-#[derive(Deserialize, Serialize)]
-#[serde(deny_unknown_fields)]
-pub struct SetupStep {
-    pub run: String,
-    #[serde(default)]
-    pub parameters: Map<String, Value>,
+/// Has `run` and any `parameters`, or else `sql` and `item`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SetupConfig {
+    pub run: Option<String>,
+    pub parameters: Option<Map<String, Value>>,
+    pub sql: Option<PathBuf>,
+    pub item: Option<String>,
 }
 
 impl Config {

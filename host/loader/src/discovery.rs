@@ -95,15 +95,32 @@ pub fn discover(root: &Path, shown: &Path, types: &[KnownType], data_folders: &[
     Ok(found)
 }
 
+/// Gives an item the files of another folder in place of its own. `shown` is how messages name that folder.
+pub fn redefine(draft: &mut ItemDraft, folder: &Path, shown: &Path) -> Result<()> {
+    if !folder.is_dir() {
+        return Err(Error::invalid(format!("`{}` is not a folder", shown.display())));
+    }
+    draft.item.source = shown.display().to_string();
+    draft.parts.retain(|path, _| path == PLATFORM);
+    let is_wanted = |entry: &DirEntry| entry.depth() == 0 || !is_tooling(entry);
+    for entry in WalkDir::new(folder).into_iter().filter_entry(is_wanted) {
+        let entry = entry.map_err(Error::invalid)?;
+        if entry.file_type().is_file() && entry.file_name() != config::FILE_NAME {
+            add_part(draft, relative(entry.path(), folder), &entry);
+        }
+    }
+    Ok(())
+}
+
 fn relative(path: &Path, base: &Path) -> String {
     let segments = path.strip_prefix(base).unwrap_or(path).iter().map(|segment| segment.to_string_lossy());
     segments.collect::<Vec<_>>().join("/")
 }
 
-/// Fabric keeps dependent items in `.children`. Other hidden folders belong to tools.
+/// Fabric keeps dependent items in `.children`, and deployment scripts in `.sharedqueries`. Other hidden folders belong to tools.
 fn is_tooling(entry: &DirEntry) -> bool {
     let name = entry.file_name().to_string_lossy();
-    (name.starts_with('.') && name != ".children") || name == "node_modules"
+    (name.starts_with('.') && name != ".children" && name != ".sharedqueries") || name == "node_modules"
 }
 
 fn is_storage(owner: &Found, name: &str, types: &[KnownType]) -> bool {

@@ -8,8 +8,9 @@ mod config;
 mod discovery;
 mod principals;
 mod seeds;
+mod setup;
 
-pub use config::SetupStep;
+pub use setup::{SetupStep, SetupWork};
 
 use boundary::Boundary;
 use config::{Config, ConnectionConfig, WorkspaceConfig};
@@ -57,9 +58,13 @@ pub fn load(request: &Request, catalog: &Catalog, lake: &Lake, cx: &Context) -> 
     let in_file = |error: Error| error.within(&file);
     let root = request.folder.unwrap_or(&config.base);
     let boundary = Boundary::new(root, &config.base, request.allowed_folders, request.data_dir)?;
+    let setup = std::mem::take(&mut config.setup).into_iter().map(|step| SetupStep::read(step, &boundary));
+    let setup = setup.collect::<Result<_>>().map_err(in_file)?;
+    let stand_in_items = Vec::from_iter(config.connections.values().map(|connection| connection.item.clone()));
     let bound = std::mem::take(&mut config.connections).into_iter();
     let bound = bound.map(|(name, connection)| bind(name, connection, &boundary, &file));
-    let connections = Connections { bound: bound.collect::<Result<_>>()?, allowed_hosts: config.allowed_hosts.clone() };
+    let mut connections =
+        Connections { bound: bound.collect::<Result<_>>()?, allowed_hosts: config.allowed_hosts.clone() };
     let principals = Principals::declared_in(&config).map_err(in_file)?;
     let vaults = std::mem::take(&mut config.vaults).into_iter();
     let vaults = vaults.map(|(name, vault)| Ok((name.to_lowercase(), principals.vault(vault).map_err(in_file)?)));
@@ -82,7 +87,7 @@ pub fn load(request: &Request, catalog: &Catalog, lake: &Lake, cx: &Context) -> 
         workspaces
             .push((WorkspaceDraft { id, name, aliases, roles, has_identity: identity, items: Vec::new() }, found));
     }
-    configure_items(&mut config, &mut workspaces, request.types)?;
+    configure_items(&mut config, &mut workspaces, request.types, &boundary)?;
 
     let mut draft = Draft { origin: boundary.origin(), principals: principals.0, workspaces: Vec::new() };
     let (origin, mut all_seeds) = (Some(draft.origin.clone()), Vec::new());
@@ -104,8 +109,15 @@ pub fn load(request: &Request, catalog: &Catalog, lake: &Lake, cx: &Context) -> 
             catalog.change(|change| change.set_fault(item.id, fault.within(format_args!("cannot seed `{item}`"))))?;
         }
     }
+    // Items have their ids only now.
+    let view = catalog.view();
+    for (connection, item) in connections.bound.iter_mut().zip(stand_in_items) {
+        let Some(item) = item else { continue };
+        let found = view.scope(origin.as_deref()).named(&item).map(|item| Binding::Item(item.id));
+        connection.binding = found.map_err(|it| it.within(format!("{file}: connection `{}`", connection.names[0])));
+    }
     let project = Project { origin, connections, vaults, tenant_aliases: config.tenant_aliases, ..Project::default() };
-    Ok(Loaded { project, setup: config.setup })
+    Ok(Loaded { project, setup })
 }
 
 fn find_items(
@@ -142,7 +154,10 @@ impl KnownType {
 
 fn bind(name: String, config: ConnectionConfig, boundary: &Boundary, file: &str) -> Result<Connection> {
     let subject = format!("{file}: connection `{name}`");
+    let one_of = || Error::invalid("give either `url`, with any `auth`, or `folder`, or `item`");
     let binding = match (config.url, config.folder, config.auth) {
+        (None, None, None) if config.item.is_some() => Ok(Binding::Item(uuid::Uuid::nil())),
+        _ if config.item.is_some() => return Err(one_of().within(subject)),
         (Some(url), None, auth) if url.username().is_empty() && url.password().is_none() => {
             Ok(Binding::Url { url, credentials: auth.unwrap_or_default() })
         }
@@ -151,7 +166,7 @@ fn bind(name: String, config: ConnectionConfig, boundary: &Boundary, file: &str)
             .stand_in(&folder)
             .map(|path| Binding::Folder { path, label: folder.display().to_string() })
             .map_err(|error| error.within(subject)),
-        _ => return Err(Error::invalid("give either `url`, with any `auth`, or `folder`").within(subject)),
+        _ => return Err(one_of().within(subject)),
     };
     Ok(Connection { names: [vec![name], config.aliases].concat(), binding })
 }
@@ -161,6 +176,7 @@ fn configure_items(
     config: &mut Config,
     workspaces: &mut [(WorkspaceDraft, Vec<Found>)],
     types: &[KnownType],
+    boundary: &Boundary,
 ) -> Result<()> {
     for (key, settings) in std::mem::take(&mut config.items) {
         let invalid = |problem: &str| Error::invalid(format!("{}: [items.{key:?}] {problem}", config.file));
@@ -189,6 +205,12 @@ fn configure_items(
             items.push(Found::from(item));
             items.len() - 1
         });
+        if let Some(source) = &settings.source {
+            let draft = &mut items[index].draft;
+            if let Err(fault) = boundary.readable(source).and_then(|path| discovery::redefine(draft, &path, source)) {
+                draft.item.fault = Some(fault.within(format_args!("{}: the `source` of `{key}`", config.file)));
+            }
+        }
         items[index].draft.item.aliases.extend(settings.aliases);
         items[index].draft.item.settings.extend(settings.settings);
         items[index].seeds.extend(settings.seeds);

@@ -30,7 +30,10 @@ impl Caller {
             return Err(missing(None, format!("a connector for `{store_type}`")));
         };
         let has = |kind| candidates.iter().any(|(needed, _)| *needed == kind);
+        let bound = self.actor.project.connections.find(name).ok().map(kind_of);
         let given = match connection {
+            // Beside an item, a connection holds only credentials, unless `muslin.toml` sends it elsewhere.
+            Some(_) if has(BindingKind::Item) && !bound.is_some_and(has) => None,
             Some(_) if has(BindingKind::None) && !has(BindingKind::Url) && !has(BindingKind::Folder) => {
                 return Err(Error::invalid(format!(
                     "a `{store_type}` dataset takes no connection, and names `{name}`"
@@ -42,15 +45,14 @@ impl Caller {
         let kind = match given.as_ref().map(|given| &given.binding) {
             None if has(BindingKind::None) => BindingKind::None,
             None => BindingKind::Item,
-            Some(Binding::Folder { .. }) => BindingKind::Folder,
-            Some(Binding::Url { .. }) => BindingKind::Url,
+            Some(binding) => kind_of(binding),
         };
         let Some((_, plugin)) = candidates.iter().find(|(needed, _)| *needed == kind) else {
             if given.is_none() {
                 return Err(Error::failed(format!("the `{store_type}` dataset names no connection")));
             }
-            let error =
-                missing(Some(kind), format!("a connector that reaches a `{store_type}` store through a {kind}"));
+            let way = if kind == BindingKind::StandIn { "an item".to_owned() } else { format!("a {kind}") };
+            let error = missing(Some(kind), format!("a connector that reaches a `{store_type}` store through {way}"));
             let rebind = format!("in muslin.toml, bind the connection `{name}` with `{needed} = \"...\"`");
             return Err(Error { hint: error.hint.or(Some(rebind)), ..error });
         };
@@ -66,6 +68,14 @@ impl Caller {
         let mut instance = Instance::new(self, plugin).await?;
         instance.store.data_mut().outbound.given = given;
         Ok(Connector { instance, request: connector::Request { store_type, dataset, settings } })
+    }
+}
+
+fn kind_of(binding: &Binding) -> BindingKind {
+    match binding {
+        Binding::Folder { .. } => BindingKind::Folder,
+        Binding::Url { .. } => BindingKind::Url,
+        Binding::Item(_) => BindingKind::StandIn,
     }
 }
 

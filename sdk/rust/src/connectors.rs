@@ -30,6 +30,11 @@ impl Address {
         })
     }
 
+    /// The same dataset, with other settings.
+    pub fn with_settings(self, settings: &Value) -> Self {
+        Self(wit::Address { settings: settings.to_string(), ..self.0 })
+    }
+
     pub fn locate(&self, purpose: Purpose) -> Result<Place> {
         wit::locate(&self.0, purpose)
     }

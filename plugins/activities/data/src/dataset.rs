@@ -95,6 +95,18 @@ struct Location {
     container: Option<String>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Queried {
+    sql_reader_query: String,
+}
+
+impl Queried {
+    fn has_query(&self) -> bool {
+        !self.sql_reader_query.trim().is_empty()
+    }
+}
+
 pub struct Dataset {
     pub type_name: String,
     pub store_type: String,
@@ -102,6 +114,7 @@ pub struct Dataset {
     pub files: Option<FileProperties>,
     pub container: Option<String>,
     pub address: Address,
+    settings: Value,
 }
 
 impl Dataset {
@@ -121,6 +134,16 @@ impl Dataset {
         Self::new(&dataset.unwrap_or_default(), &settings)
     }
 
+    /// Gives the connector one more setting, if it is a SQL database's. Another's might refuse it.
+    pub fn telling_database(mut self, setting: &str, value: Value) -> Self {
+        let is_database = ["Sql", "SQL", "Warehouse"].iter().any(|word| self.store_type.contains(word));
+        if let (true, Some(settings)) = (is_database, self.settings.as_object_mut()) {
+            settings.insert(setting.to_owned(), value);
+            self.address = self.address.with_settings(&self.settings);
+        }
+        self
+    }
+
     fn read(dataset: &Value, settings: &Value) -> Result<Self> {
         let Definition { r#type: type_name, type_properties } = json::read(dataset)?;
         if ABSENT_FORMATS.iter().any(|format| format.eq_ignore_ascii_case(&type_name)) {
@@ -133,12 +156,17 @@ impl Dataset {
         let location = located.unwrap_or_default().location;
         let store: Store = json::read(dataset)?;
         let (store_type, connection) = match (store.item_type(), &location.r#type) {
-            (Some(item_type), _) => (item_type, None),
+            (Some(item_type), _) if files.is_some() => (item_type, None),
+            // A lakehouse's T-SQL is its endpoint's.
+            (Some(item_type), _) if item_type == "Lakehouse" && json::read::<Queried>(settings)?.has_query() => {
+                ("SQLEndpoint".to_owned(), None)
+            }
+            (Some(item_type), _) => (item_type, store.connection()),
             (None, Some(name)) => (name.strip_suffix("Location").unwrap_or(name).to_owned(), store.connection()),
             (None, None) => (type_name.clone(), store.connection()),
         };
         let address = Address::new(&store_type, connection.as_deref(), dataset, settings);
-        Ok(Self { type_name, store_type, files, container: location.container, address })
+        Ok(Self { type_name, store_type, files, container: location.container, address, settings: settings.clone() })
     }
 
     pub fn locate(&self, purpose: Purpose) -> Result<Place> {

@@ -30,12 +30,14 @@ impl Activity for Lookup {
             Value::Null => Dataset::inside(&settings)?,
             beside => Dataset::new(&beside, &settings)?,
         };
-        let source = Source { dataset, settings: json::read(&settings).map_err(|error| error.within("source"))? };
         let first_row_only = self.first_row_only.unwrap_or(true);
+        let wanted = if first_row_only { 1 } else { MAX_ROWS };
+        let dataset = dataset.telling_database("lookupRows", wanted.into());
+        let source = Source { dataset, settings: json::read(&settings).map_err(|error| error.within("source"))? };
         let mut rows = Vec::new();
         if let Some(opened) = source.open()? {
             let stream = Translator::default().apply(opened, &source.settings.additional_columns, &Shape::Documents)?;
-            rows = take(&stream, if first_row_only { 1 } else { MAX_ROWS })?;
+            rows = take(&stream, wanted)?;
         }
         if !first_row_only {
             return Ok(json!({"count": rows.len(), "value": rows}));

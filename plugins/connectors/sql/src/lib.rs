@@ -1,8 +1,6 @@
 //! The connector for SQL databases. The dataset's type says how settings are spelled, and the URL that its connection
 //! is bound to says which dialect is spoken, so one database can stand in for another.
 
-mod dataset;
-mod dialect;
 mod postgres;
 mod sink;
 mod source;
@@ -20,11 +18,11 @@ impl Connector for Sql {
     }
 
     fn sink_columns(request: &Request) -> Result<Option<Vec<Column>>> {
-        sink::Sink::open(request)?.columns()
+        sink::Sink::read(request)?.columns()
     }
 
     fn write(request: &Request, rows: RowStream) -> Result<Value> {
-        Ok(serde_json::json!({"rowsCopied": sink::Sink::open(request)?.write(rows)?}))
+        Ok(serde_json::json!({"rowsCopied": sink::Sink::read(request)?.write(rows)?}))
     }
 }
 

@@ -13,17 +13,14 @@ use serde::Deserialize;
 struct Settings {
     version_as_of: Option<String>,
     timestamp_as_of: Option<String>,
-    sql_reader_query: Option<String>,
     query: Option<String>,
 }
 
 pub fn read(request: &Request) -> Result<()> {
     let settings: Settings = request.settings()?;
-    for (name, text) in [("sqlReaderQuery", &settings.sql_reader_query), ("query", &settings.query)] {
-        if given(text).is_some() {
-            return Err(Error::unsupported(format!("`{name}`: a T-SQL query on a lakehouse is not supported"))
-                .with_hint("read the table by its name"));
-        }
+    if given(&settings.query).is_some() {
+        return Err(Error::unsupported("`query` is not supported on a lakehouse")
+            .with_hint("read the table by its name, or put T-SQL in `sqlReaderQuery`"));
     }
     let version = settings.version()?;
     let table = dataset::table(request)?;

@@ -77,6 +77,7 @@ impl Copy {
             .and_then(|dataset| Ok((dataset, SinkSettings::read(&self.sink)?)))
             .map_err(|error| error.within("sink"))?;
         let translator = Translator::read(&self.translator).map_err(|error| error.within("translator"))?;
+        let sink = sink.telling_database("mappedColumns", translator.sink_columns());
         let can_verify = |dataset: &Dataset| !UNVERIFIABLE_STORES.contains(&dataset.store_type.as_str());
         let verify =
             self.validate_data_consistency && !self.enable_staging && can_verify(&source.dataset) && can_verify(&sink);

@@ -6,7 +6,7 @@ use plugin_sdk::json::{self, Value};
 use plugin_sdk::{Error, Result};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Map;
+use serde_json::{Map, json};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -72,6 +72,7 @@ pub struct End {
     /// Also written, with other meanings, for types that are not decimals.
     pub precision: Option<i64>,
     pub scale: Option<i64>,
+    pub length: Value,
     #[serde(deserialize_with = "non_empty")]
     pub format: Option<String>,
     #[serde(deserialize_with = "non_empty")]
@@ -101,6 +102,16 @@ pub struct Translator {
 }
 
 impl Translator {
+    /// What the mappings say of the sink's own types, for a connector that creates its table.
+    pub fn sink_columns(&self) -> Value {
+        let columns = self.mappings.iter().map(|Mapping { source, sink }| {
+            let End { physical_type, length, precision, scale, .. } = sink;
+            let name = sink.name.as_ref().or(source.name.as_ref());
+            json!({"name": name, "physicalType": physical_type, "length": length, "precision": precision, "scale": scale})
+        });
+        columns.collect()
+    }
+
     pub fn read(translator: &Value) -> Result<Self> {
         let written: Written = object_or_text(translator)?;
         let mut mappings: Vec<Mapping> = object_or_text(&written.mappings).map_err(|e| e.within("mappings"))?;

@@ -7,13 +7,12 @@ mod types;
 pub use reading::query;
 pub use staging::Staged;
 
-use crate::dataset::Table;
-use crate::dialect::{Dialect::Postgres, quoted};
+use plugin_sdk::Result;
 use plugin_sdk::databases::Session;
-use plugin_sdk::rows::{Column, Conversion, DataType, ProjectedColumn, RowStream, ValueSource};
-use plugin_sdk::{Result, rows};
+use plugin_sdk::rows::{Column, DataType};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use sql_transfer::{Dialect::Postgres, Table, quoted};
 
 /// A domain counts as the type beneath it.
 #[derive(Deserialize)]
@@ -83,25 +82,6 @@ pub fn run_script(session: &Session, script: &str) -> Result<()> {
 fn select<T: DeserializeOwned>(session: &Session, sql: &str) -> Result<Vec<T>> {
     let pages: Result<Vec<_>> = session.query(sql)?.pages().collect();
     Ok(pages?.into_iter().flatten().collect())
-}
-
-/// Gives the stream's columns these names and types, in order.
-fn converted(rows: RowStream, columns: &[Column]) -> Result<RowStream> {
-    let columns = (0..).zip(columns).map(|(index, column)| ProjectedColumn {
-        name: column.name.clone(),
-        source: ValueSource::Column(index),
-        types: vec![column.data_type.clone()],
-    });
-    let conversion = Conversion {
-        // A quotient or an average has more decimal places than any decimal type.
-        allow_truncation: true,
-        boolean_as_number: false,
-        date_time_format: None,
-        date_format: None,
-        time_format: None,
-        culture: None,
-    };
-    rows::project(rows, &Vec::from_iter(columns), &conversion)
 }
 
 fn definitions(columns: &[Column]) -> String {

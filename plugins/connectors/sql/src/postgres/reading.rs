@@ -3,11 +3,11 @@
 //! Apache's driver gives `numeric` as text, which the engine parses. It gives `money` as cents and many types as raw
 //! bytes, so a query that has such columns is wrapped in one that casts them.
 
-use super::{converted, list, types};
-use crate::dialect::Dialect::Postgres;
+use super::{list, types};
 use plugin_sdk::Result;
 use plugin_sdk::databases::{ResultColumn, Session};
 use plugin_sdk::rows::{Column, DataType, RowStream};
+use sql_transfer::{Dialect::Postgres, converted};
 
 /// `decimal` is the precision and scale of a `numeric` that declares none.
 pub fn query(session: &Session, sql: &str, decimal: (u8, u8)) -> Result<RowStream> {

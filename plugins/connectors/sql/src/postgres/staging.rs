@@ -2,13 +2,12 @@
 //!
 //! The driver loads only columns of exactly its own types. From there, the server casts to any other.
 
-use super::{TableColumn, converted, definitions, list, select};
-use crate::dataset::Table;
-use crate::dialect::Dialect::Postgres;
+use super::{TableColumn, definitions, list, select};
+use plugin_sdk::Result;
 use plugin_sdk::databases::{Session, Target};
 use plugin_sdk::rows::{Column, DataType, RowStream};
-use plugin_sdk::{Error, Result};
 use serde::Deserialize;
+use sql_transfer::{Dialect::Postgres, Table, converted, loadable, refusal};
 
 const STAGE: &str = "muslin_stage";
 
@@ -26,21 +25,14 @@ struct Repeat {
 impl Staged {
     pub fn new(session: &Session, rows: RowStream) -> Result<Self> {
         let columns = rows.columns();
-        let loadable = Vec::from_iter(columns.iter().enumerate().map(|(index, column)| {
-            let data_type = match &column.data_type {
-                DataType::Int8 => DataType::Int16,
-                DataType::Json | DataType::Other(_) => DataType::Text,
-                plain => plain.clone(),
-            };
-            Column { name: format!("c{index}"), data_type }
-        }));
+        let loadable = loadable(&columns);
         session.execute(&format!("CREATE TEMPORARY TABLE {STAGE} ({}) ON COMMIT DROP", definitions(&loadable)))?;
         let count = session.ingest(&Target::Temporary(STAGE.to_owned()), converted(rows, &loadable)?)?;
         Ok(Self { columns, count })
     }
 
     /// Upserts by `keys`, or inserts if there are none. A column that the source lacks keeps its value or its default.
-    pub fn publish(&self, session: &Session, table: &Table, columns: &[TableColumn], keys: &[&String]) -> Result<()> {
+    pub fn publish(&self, session: &Session, table: &Table, columns: &[TableColumn], keys: &[String]) -> Result<()> {
         let (table, source) = (table.sql(Postgres), self.as_table(columns)?);
         // The engine's timestamps are in UTC, so a column without a zone gets that time.
         session.execute("SET LOCAL TIME ZONE 'UTC'")?;
@@ -50,7 +42,7 @@ impl Staged {
             self.check_keys(session, &source, keys)?;
             let same =
                 Vec::from_iter(keys.iter().map(|key| format!("t.{0} = s.{0}", Postgres.name(key)))).join(" AND ");
-            let others = self.columns.iter().filter(|column| !keys.contains(&&column.name));
+            let others = self.columns.iter().filter(|column| !keys.contains(&column.name));
             let changes = list(others.map(|column| format!("{0} = s.{0}", Postgres.name(&column.name))));
             if !changes.is_empty() {
                 session.execute(&format!("UPDATE {table} t SET {changes} FROM {source} WHERE {same}"))?;
@@ -63,12 +55,8 @@ impl Staged {
     /// A subquery called `s`, with the names and types of the real table's columns.
     fn as_table(&self, columns: &[TableColumn]) -> Result<String> {
         let values = self.columns.iter().enumerate().map(|(index, Column { name, data_type })| {
-            let target = columns.iter().find(|column| column.name == *name).ok_or_else(|| {
-                let known = list(columns.iter().map(|column| format!("`{}`", column.name)));
-                Error::failed(format!("the sink has no column `{name}`; it has {known}"))
-                    .with_code("UserErrorInvalidColumnMappingColumnNotFound")
-                    .with_hint("names match by letter case too; map the columns in `translator`")
-            })?;
+            let target = columns.iter().find(|column| column.name == *name);
+            let target = target.ok_or_else(|| refusal::no_column(name, columns.iter().map(|column| &column.name)))?;
             // As in the engine, empty text is null in every other type.
             let value = match *data_type == DataType::Text && !target.is_text {
                 true => format!("NULLIF(c{index}, '')"),
@@ -79,10 +67,9 @@ impl Staged {
         Ok(format!("(SELECT {} FROM pg_temp.{STAGE}) s", list(values.collect::<Result<Vec<_>>>()?)))
     }
 
-    fn check_keys(&self, session: &Session, source: &str, keys: &[&String]) -> Result<()> {
-        if let Some(key) = keys.iter().find(|key| self.columns.iter().all(|column| column.name != ***key)) {
-            return Err(Error::failed(format!("the upsert's key `{key}` is not among the columns that are copied"))
-                .with_hint("map a column to it, or name other keys in `upsertSettings.keys`"));
+    fn check_keys(&self, session: &Session, source: &str, keys: &[String]) -> Result<()> {
+        if let Some(key) = keys.iter().find(|key| self.columns.iter().all(|column| column.name != **key)) {
+            return Err(refusal::key_not_copied(key));
         }
         // The server gathers no statistics on a temporary table, and the joins need them.
         session.execute(&format!("ANALYZE pg_temp.{STAGE}"))?;
@@ -92,8 +79,7 @@ impl Staged {
             GROUP BY {names} HAVING count(*) > 1 LIMIT 1"
         );
         match select::<Repeat>(session, &sql)?.pop() {
-            Some(Repeat { key }) => Err(Error::failed(format!("the source has duplicate keys: ({names}) = {key}"))
-                .with_hint("an upsert needs one row for each key")),
+            Some(Repeat { key }) => Err(refusal::duplicate_keys(&names, &key)),
             None => Ok(()),
         }
     }

@@ -1,6 +1,6 @@
-//! What sources and sinks share: the table that a dataset names, and the session on its database.
+//! The table that a dataset names, and the session on its database.
 
-use crate::dialect::Dialect;
+use crate::{Dialect, given};
 use plugin_sdk::connectors::Request;
 use plugin_sdk::databases::Session;
 use plugin_sdk::{Error, Result};
@@ -16,7 +16,7 @@ struct Definition {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Dataset {
-    database: String,
+    pub database: String,
     schema: String,
     table: String,
     /// The older spelling: schema and table together, as SQL writes them.
@@ -44,14 +44,13 @@ impl Dataset {
         }
     }
 
-    /// `timeout` is the text of the setting called `setting`.
-    pub fn open(&self, setting: &str, timeout: &str, default: Duration) -> Result<Session> {
-        let timeout = given(timeout).map(dotnet_format::parse_timespan).transpose();
-        let timeout = timeout.map_err(|error| Error::invalid(error).within(format_args!("`{setting}`")))?;
-        // As for .NET's commands, zero is no limit.
-        let milliseconds = timeout.unwrap_or(default).as_millis().try_into().ok().filter(|it| *it > 0);
-        Session::open(given(&self.database), milliseconds.unwrap_or(u64::MAX))
+    pub fn open(&self, timeout: Duration) -> Result<Session> {
+        open(&self.database, timeout)
     }
+}
+
+pub(crate) fn open(database: &str, timeout: Duration) -> Result<Session> {
+    Session::open(given(database), timeout.as_millis().try_into().unwrap_or(u64::MAX))
 }
 
 impl Table {
@@ -60,14 +59,14 @@ impl Table {
             .with_hint("names match by letter case too")
     }
 
+    /// For a sink.
+    pub fn not_created(&self) -> Error {
+        self.missing().with_hint("names match by letter case too; create it, or set `tableOption` to autoCreate")
+    }
+
     pub fn sql(&self, dialect: Dialect) -> String {
         Vec::from_iter(self.schema.iter().chain([&self.name]).map(|name| dialect.name(name))).join(".")
     }
-}
-
-/// Fabric's editor leaves empty text in a field that is not used.
-pub fn given(text: &str) -> Option<&str> {
-    Some(text).filter(|text| !text.trim().is_empty())
 }
 
 /// Splits at the dots that are outside quotes, backticks and brackets.

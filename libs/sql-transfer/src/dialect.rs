@@ -1,6 +1,4 @@
 //! How each kind of database writes names.
-//!
-//! Invariant: a name reaches SQL only through [`quoted`].
 
 use plugin_sdk::Result;
 use plugin_sdk::connection::{self, Target};
@@ -9,6 +7,7 @@ use plugin_sdk::connection::{self, Target};
 pub enum Dialect {
     Postgres,
     MySql,
+    SqlServer,
     Standard,
 }
 
@@ -18,12 +17,17 @@ impl Dialect {
         Ok(match url.split(':').next() {
             Some("postgres" | "postgresql") => Self::Postgres,
             Some("mariadb" | "mysql") => Self::MySql,
+            Some("mssql" | "sqlserver") => Self::SqlServer,
             _ => Self::Standard,
         })
     }
 
     pub fn name(self, name: &str) -> String {
-        quoted(name, if self == Self::MySql { "`" } else { "\"" })
+        match self {
+            Self::MySql => quoted(name, "`"),
+            Self::SqlServer => tsql_syntax::quote(name),
+            Self::Postgres | Self::Standard => quoted(name, "\""),
+        }
     }
 }
 

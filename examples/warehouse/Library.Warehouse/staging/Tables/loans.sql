@@ -1,0 +1,6 @@
+CREATE TABLE staging.loans (
+    loan_id int NOT NULL,
+    title varchar(200) NOT NULL,
+    lent_on date NOT NULL,
+    returned_on date NULL
+);

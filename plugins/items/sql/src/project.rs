@@ -1,0 +1,74 @@
+//! An item's `.sql` files, which `tsql-project` reads and applies.
+
+use crate::databases;
+use crate::errors::of_sql;
+use crate::platform::{Collector, Sandbox};
+use plugin_sdk::catalog::{Change, Item};
+use plugin_sdk::{Error, Result};
+use relational::store::Space;
+use serde::Deserialize;
+use std::rc::Rc;
+use tsql_project::{Files, Manifest, Place, Target, has_extension};
+use tsql_session::Platform;
+use tsql_values::CollationName;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {}
+
+pub fn collation(item: &Item, _settings: &Settings) -> Result<Option<CollationName>> {
+    let files = files(item, |path| has_extension(path, "sqlproj"))?;
+    Manifest::collation(&files).map_err(|error| located(item, error))
+}
+
+pub fn apply(item: &Item, _settings: &Settings, collation: CollationName) -> Result<()> {
+    if let Some(dacpac) = lone_dacpac(item)? {
+        let key = format!("{}.{}", item.name, item.item_type);
+        return Err(Error::unsupported(format!("{} is compiled, and Muslin needs its .sql files", item.file(&dacpac)))
+            .with_hint(format!(
+                "name their folder in muslin.toml:\n  [items.{key:?}]\n  source = \"PATH/TO/PROJECT\""
+            )));
+    }
+    let (files, events) = (files(item, Files::is_wanted)?, Rc::new(Collector::default()));
+    let sandbox = Sandbox::as_owner(item, events.clone())?;
+    if files.is_applied(sandbox.store(), &Space::Item(item.id.clone())).map_err(|error| located(item, error))? {
+        return Ok(());
+    }
+    let project = files.read(&databases::name(item)).map_err(|error| located(item, error))?;
+    let session = sandbox.open_unprepared(collation)?;
+    // Before the transaction, which would not see what their own projects create.
+    for name in project.databases() {
+        sandbox.database(name).map_err(of_sql)?;
+    }
+    let notes = project.apply(&Target { session: &session, store: sandbox.store(), events: &|| events.take() });
+    sandbox.check().map_err(of_sql)?;
+    for (place, note) in notes.map_err(|error| located(item, error))? {
+        plugin_sdk::log!("{}: {note}", shown(item, &place));
+    }
+    Ok(())
+}
+
+/// A dacpac is kept as it is, and fails only when the database is used.
+pub fn accept(item: &Item, _change: &Change, collation: CollationName) -> Result<()> {
+    if lone_dacpac(item)?.is_some() { Ok(()) } else { apply(item, &Settings::default(), collation) }
+}
+
+fn lone_dacpac(item: &Item) -> Result<Option<String>> {
+    let paths = item.part_paths()?;
+    let has_sources = paths.iter().any(|path| Files::is_wanted(path));
+    Ok(paths.into_iter().find(|path| !has_sources && has_extension(path, "dacpac")))
+}
+
+fn files(item: &Item, is_wanted: impl Fn(&str) -> bool) -> Result<Files> {
+    let read = |path: String| item.part_text(&path).map(|text| (path, text.unwrap_or_default()));
+    item.part_paths()?.into_iter().filter(|path| is_wanted(path)).map(read).collect::<Result<_>>().map(Files)
+}
+
+fn shown(item: &Item, place: &Place) -> String {
+    if place.file.is_empty() { format!("`{}.{}`", item.name, item.item_type) } else { item.file(&place.to_string()) }
+}
+
+fn located(item: &Item, error: tsql_project::Error) -> Error {
+    let hint = error.hint.map(str::to_owned);
+    Error { hint, ..Error::invalid(error.message).within(shown(item, &error.place)) }
+}
