@@ -21,7 +21,7 @@ use std::time::Duration;
 /// result that is `Send`.
 pub struct Connection {
     pub(crate) state: Arc<Mutex<State>>,
-    attachments: Arc<Attachments>,
+    pub(crate) attachments: Arc<Attachments>,
 }
 
 impl Connection {

@@ -46,6 +46,7 @@ impl Store {
         };
         let latest = self.item(&self.latest(), item).map_err(to_error)?;
         if *progress != Some(latest.changed) {
+            let _runtime = cx.runtime.enter();
             self.publish_tables(cx, item, &folders(&latest), root)?;
             *progress = Some(latest.changed);
         }

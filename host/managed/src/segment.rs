@@ -16,7 +16,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// Where a large write starts a new file. It bounds what a thread holds, and what deleting one row has published again.
-pub const FILE_WEIGHT: u64 = 1 << 17;
+pub const FILE_WEIGHT: u64 = if cfg!(test) { 1 << 10 } else { 1 << 17 };
 
 /// A segment this heavy is merged no further, and does not stay in memory.
 pub const FULL_WEIGHT: u64 = FILE_WEIGHT / FAN_IN;

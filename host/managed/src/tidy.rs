@@ -34,6 +34,7 @@ impl Store {
         let changes = drafts.iter().flat_map(|(item, draft)| draft.tables.iter().map(move |change| (item, change)));
         let due = changes.filter(|(item, (id, change))| {
             let Some(table) = items.get(*item).and_then(|item| item.tables.get(id)) else { return false };
+            // One small row, the commonest change, is spared a look at every file.
             let may_touch_files = !change.deleted.is_empty() || change.segments.iter().any(|it| it.weight() > 1);
             is_behind(table) || may_touch_files && !runs(&files_of(&table.segments), &table.live).is_empty()
         });

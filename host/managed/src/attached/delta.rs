@@ -64,6 +64,7 @@ impl Table {
         if let Some(scan) = &*scan {
             return Ok(scan.clone());
         }
+        let _runtime = cx.runtime.enter();
         let places = Arc::<[usize]>::from(&self.readable.places[..]);
         let slices = self.snapshot.row_groups(cx).map_err(of_error)?.into_iter().map(|group| {
             let (cx, snapshot, places) = (crate::uncancellable(cx), self.snapshot.clone(), places.clone());

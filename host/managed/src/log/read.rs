@@ -46,11 +46,11 @@ impl Log {
         let commits = replayed.map_err(Failure)?.len() as u64;
         live.optimize();
         let mut segments = Vec::from_iter(self.segments(files, id).map_err(Failure)?.into_iter().map(|it| it.1));
-        let inline_bytes = segments.iter().filter(|it| it.file().is_none()).map(|it| it.bytes).sum();
+        let inline = Vec::from_iter(segments.iter().filter(|it| it.file().is_none()).map(|it| it.bytes));
+        let backlog = Backlog { commits: commits.max(inline.len() as u64), inline_bytes: inline.iter().sum() };
         let last_row = segments.iter().filter_map(|segment| segment.ids.max()).max();
         let shared = Shared::starting_at(number(row, 3)?.max(last_row.map_or(0, |last| last + 1)));
         segment::settle(&mut segments, &live, &shape.columns).map_err(Failure)?;
-        let backlog = Backlog { commits, inline_bytes };
         Ok(Table { shape, shared, segments, live: Arc::new(live), changed, deleted_from: 0, backlog })
     }
 
