@@ -22,7 +22,8 @@ use std::sync::{Arc, LazyLock};
 pub(crate) use super::log::wait;
 
 /// What the sorts, joins and groupings of all sessions may hold together. Past it one fails, and not the process.
-static MEMORY: LazyLock<Arc<dyn MemoryPool>> = LazyLock::new(|| Arc::new(GreedyMemoryPool::new(machine_bytes() / 2)));
+pub static MEMORY: LazyLock<Arc<dyn MemoryPool>> =
+    LazyLock::new(|| Arc::new(GreedyMemoryPool::new(machine_bytes() / 2)));
 
 pub(crate) fn new(config: SessionConfig) -> Result<SessionContext> {
     const STARTING: &str = "cannot start the query engine";

@@ -1,0 +1,92 @@
+//! Functions of text.
+
+use super::Vector;
+use crate::OrFault;
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewBuilder, Int64Array, StringViewArray, StringViewBuilder};
+use arrow::datatypes::Int64Type;
+use relational::Type;
+use relational::collation::Collation;
+use relational::plan::Unit;
+use relational::store::{Fault, Result};
+use std::sync::Arc;
+
+/// Of one batch's joined texts, which no memory pool counts.
+const MAX_JOINED_BYTES: usize = i32::MAX as usize;
+
+pub fn key(array: &ArrayRef, collation: Collation) -> ArrayRef {
+    if collation == Collation::Binary {
+        return trim(array, false, true);
+    }
+    let (mut keys, mut key) = (BinaryViewBuilder::with_capacity(array.len()), Vec::new());
+    for text in array.as_string_view() {
+        key.clear();
+        collation.key(text.unwrap_or_default(), &mut key);
+        keys.append_option(text.map(|_| &key));
+    }
+    Arc::new(keys.finish())
+}
+
+pub fn trim(array: &ArrayRef, start: bool, end: bool) -> ArrayRef {
+    let texts = array.as_string_view();
+    if !texts.bytes_iter().any(|it| (start && it.first() == Some(&b' ')) || (end && it.last() == Some(&b' '))) {
+        return array.clone();
+    }
+    let trimmed = texts.iter().map(|text| {
+        let text = if start { text?.trim_start_matches(' ') } else { text? };
+        Some(if end { text.trim_end_matches(' ') } else { text })
+    });
+    Arc::new(StringViewArray::from_iter(trimmed))
+}
+
+pub fn length(array: &ArrayRef, unit: Unit) -> ArrayRef {
+    Arc::new(match (array.as_string_view_opt(), unit) {
+        (Some(texts), Unit::CodePoints) => Int64Array::from_unary(texts, |it| it.chars().count() as i64),
+        (Some(texts), Unit::Bytes) => Int64Array::from_unary(texts, |it| it.len() as i64),
+        (None, _) => Int64Array::from_unary(array.as_binary_view(), |it| it.len() as i64),
+    })
+}
+
+/// After so many code points, or at the end.
+fn boundary(text: &str, count: usize) -> usize {
+    let bytes = count.min(text.len());
+    match text.as_bytes()[..bytes].is_ascii() {
+        true => bytes,
+        false => text.char_indices().nth(count).map_or(text.len(), |it| it.0),
+    }
+}
+
+pub fn substring(text: &Vector, start: &Vector, length: &Vector, rows: usize) -> Result<ArrayRef> {
+    let texts = text.array.as_string_view();
+    let [start, length] = [start, length].map(|counts| {
+        let array = counts.array.as_primitive::<Int64Type>();
+        move |row| {
+            array.is_valid(counts.place(row)).then(|| usize::try_from(array.value(counts.place(row))).unwrap_or(0))
+        }
+    });
+    let parts = (0..rows).map(|row| {
+        let whole = texts.is_valid(text.place(row)).then(|| texts.value(text.place(row)))?;
+        let rest = &whole[boundary(whole, start(row)?)..];
+        Some(&rest[..boundary(rest, length(row)?)])
+    });
+    Ok(Arc::new(StringViewArray::from_iter(parts)))
+}
+
+pub fn concatenate(parts: &[Vector], rows: usize) -> Result<ArrayRef> {
+    let parts = Vec::from_iter(parts.iter().map(|it| (it, it.array.as_string_view())));
+    let (mut texts, mut text, mut bytes) = (StringViewBuilder::with_capacity(rows), String::new(), 0);
+    for row in 0..rows {
+        if parts.iter().any(|(part, array)| array.is_null(part.place(row))) {
+            texts.append_null();
+            continue;
+        }
+        let pieces = parts.iter().map(|(part, array)| array.value(part.place(row)));
+        bytes += pieces.clone().map(str::len).sum::<usize>();
+        if bytes > MAX_JOINED_BYTES {
+            return Err(Fault::Overflow(Type::Text));
+        }
+        text.clear();
+        text.extend(pieces);
+        texts.try_append_value(&text).or_fault()?;
+    }
+    Ok(Arc::new(texts.finish()))
+}

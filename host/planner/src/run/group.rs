@@ -1,0 +1,186 @@
+//! Grouping, on DataFusion's tables of groups.
+//!
+//! Threads each group their own rows, and then deal their results out by key to be grouped again. Where results cannot
+//! be combined, the rows themselves are dealt out.
+
+use super::accumulate::{Accumulator, accumulator};
+use super::flow::{Flow, Part, after, lazy};
+use super::{Batch, Job, fusion, positions};
+use crate::OrFault;
+use crate::kernels::comparable;
+use crate::tree::{Column, Fold};
+use arrow::array::{ArrayRef, Int64Array, UInt32Array};
+use arrow::datatypes::{Field, Schema};
+use datafusion::common::hash_utils::{RandomState, create_hashes};
+use datafusion::logical_expr::EmitTo;
+use datafusion::physical_plan::aggregates::group_values::{GroupValues, new_group_values};
+use datafusion::physical_plan::aggregates::order::GroupOrdering;
+use relational::plan::AggregateFunction;
+use relational::store::Result;
+use std::sync::Arc;
+
+/// Numbers keys from 0 as they come.
+#[derive(Default)]
+pub struct Groups {
+    /// With no keys there is none, and one group.
+    table: Option<Box<dyn GroupValues>>,
+    /// Of the last batch's rows.
+    pub numbers: Vec<usize>,
+}
+
+impl Groups {
+    pub fn add(&mut self, keys: &Batch) -> Result<()> {
+        if keys.arrays.is_empty() {
+            self.numbers.resize(keys.rows, 0);
+            return Ok(());
+        }
+        let table = match &mut self.table {
+            Some(table) => table,
+            None => {
+                let fields = Vec::from_iter(keys.arrays.iter().map(|it| Field::new("", it.data_type().clone(), true)));
+                self.table.insert(new_group_values(Arc::new(Schema::new(fields)), &GroupOrdering::None).or_fault()?)
+            }
+        };
+        let plain = |it: &ArrayRef| if it.data_type().is_floating() { comparable(it) } else { it.clone() };
+        table.intern(&Vec::from_iter(keys.arrays.iter().map(plain)), &mut self.numbers).or_fault()
+    }
+
+    pub fn count(&self) -> usize {
+        self.table.as_ref().map_or(1, |it| it.len())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.table.as_ref().map_or(0, |it| it.size())
+    }
+
+    /// Adds the keys, and gives the rows that are the first of their groups.
+    pub fn add_new(&mut self, keys: &Batch) -> Result<UInt32Array> {
+        let known = self.table.as_ref().map_or(0, |it| it.len());
+        self.add(keys)?;
+        let mut is_new = vec![true; self.count() - known];
+        let is_first = |row: &u32| {
+            self.numbers[*row as usize].checked_sub(known).is_some_and(|it| std::mem::take(&mut is_new[it]))
+        };
+        Ok(UInt32Array::from_iter_values(Vec::from_iter((0..keys.rows as u32).filter(is_first))))
+    }
+}
+
+/// The first row of each distinct key, and for every row which of those it is like.
+pub fn deduplicate(keys: &[ArrayRef]) -> Result<(UInt32Array, UInt32Array)> {
+    let mut groups = Groups::default();
+    let firsts = groups.add_new(&Batch { arrays: keys.to_vec(), rows: keys[0].len() })?;
+    let mut places = vec![0; firsts.len()];
+    firsts.values().iter().zip(0..).for_each(|(row, place)| places[groups.numbers[*row as usize]] = place);
+    Ok((firsts, UInt32Array::from_iter_values(groups.numbers.iter().map(|it| places[*it]))))
+}
+
+pub fn hashes(keys: &[ArrayRef]) -> Result<Vec<u64>> {
+    let mut hashes = vec![0; keys[0].len()];
+    create_hashes(keys, &RandomState::with_seed(1), &mut hashes).or_fault()?;
+    // Their low bits are weak, and the tables that the rows go to use the same function.
+    hashes.iter_mut().for_each(|it| *it = it.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(32));
+    Ok(hashes)
+}
+
+/// As many parts, with all the rows of a key in one.
+pub fn deal(input: Flow, keys: &[Column]) -> Result<Flow> {
+    if input.parts.len() == 1 || keys.is_empty() {
+        return Ok(input.gathered());
+    }
+    let (keys, count, job) = (positions(&input.columns, keys.iter().copied())?, input.parts.len(), input.job.clone());
+    let prepare = move || {
+        let memory = Arc::new(fusion::reservation());
+        let dealt = job.on_each(input.parts, |part| {
+            let mut hands = vec![Vec::new(); count];
+            for batch in part {
+                let (batch, mut rows) = (batch?, vec![Vec::new(); count]);
+                memory.try_grow(batch.bytes()).or_fault()?;
+                let hashes = hashes(&Vec::from_iter(keys.iter().map(|it| comparable(&batch.arrays[*it]))))?;
+                let hand = |hash: u64| ((u64::from(hash as u32) * count as u64) >> 32) as usize;
+                hashes.into_iter().zip(0..).for_each(|(hash, row)| rows[hand(hash)].push(row));
+                for (hand, rows) in hands.iter_mut().zip(rows).filter(|it| !it.1.is_empty()) {
+                    hand.push(batch.take(&UInt32Array::from(rows))?);
+                }
+            }
+            Ok(hands)
+        })?;
+        let mut hands = vec![(Vec::new(), memory, job); count];
+        dealt.into_iter().for_each(|own| hands.iter_mut().zip(own).for_each(|(hand, own)| hand.0.extend(own)));
+        Ok(hands)
+    };
+    let parts = after(count, prepare, |(batches, memory, job): (Vec<Batch>, _, Arc<Job>)| {
+        Ok(Box::new(batches.into_iter().map(move |it| (&memory, job.check()).1.map(|()| it))) as Part)
+    });
+    Ok(Flow { job: input.job, columns: input.columns, parts })
+}
+
+pub fn group(input: Flow, keys: &[(Column, Column)], folds: Vec<(Column, Fold)>) -> Result<Flow> {
+    let (own, given): (Vec<_>, Vec<_>) = keys.iter().copied().unzip();
+    let again = folds.iter().map(|(column, fold)| Some((*column, Fold::of(combining(fold)?, Some(*column)))));
+    match again.collect::<Option<Vec<_>>>().filter(|_| input.parts.len() > 1) {
+        Some(again) => group_parts(deal(group_parts(input, &own, &given, folds)?, &own)?, &own, &own, again),
+        None => group_parts(deal(input, &given)?, &own, &given, folds),
+    }
+}
+
+/// What makes one result of several.
+fn combining(fold: &Fold) -> Option<AggregateFunction> {
+    use AggregateFunction::*;
+    match fold.function {
+        _ if fold.distinct.is_some() || !fold.order.is_empty() => None,
+        Count | Sum => Some(Sum),
+        Min | Max | First | Xor => Some(fold.function.clone()),
+        Concatenate(_) | Variance { .. } => None,
+    }
+}
+
+fn group_parts(input: Flow, own: &[Column], given: &[Column], folds: Vec<(Column, Fold)>) -> Result<Flow> {
+    let keys = positions(&input.columns, given.iter().copied())?;
+    let parts = input.parts.into_iter().map(|part| {
+        let accumulators = folds.iter().map(|(column, fold)| accumulator(&input.job, &input.columns, *column, fold));
+        let (job, keys, accumulators) = (input.job.clone(), keys.clone(), accumulators.collect::<Result<_>>()?);
+        Ok(lazy(move || group_part(job, part, &keys, accumulators)))
+    });
+    let parts = parts.collect::<Result<_>>()?;
+    Ok(Flow { columns: own.iter().copied().chain(folds.iter().map(|it| it.0)).collect(), parts, job: input.job })
+}
+
+fn group_part(job: Arc<Job>, part: Part, keys: &[usize], mut accumulators: Vec<Box<dyn Accumulator>>) -> Result<Part> {
+    let (mut groups, memory) = (Groups::default(), fusion::reservation());
+    for batch in part {
+        let batch = batch?;
+        groups.add(&batch.project(keys))?;
+        accumulators.iter_mut().try_for_each(|it| it.add(&batch, &groups.numbers, groups.count()))?;
+        memory.try_resize(groups.bytes() + accumulators.iter().map(|it| it.bytes()).sum::<usize>()).or_fault()?;
+    }
+    let rows = groups.count();
+    let mut arrays = match groups.table {
+        Some(mut table) => table.emit(EmitTo::All).or_fault()?,
+        None if keys.is_empty() => Vec::new(),
+        None => return Ok(Box::new(std::iter::empty())),
+    };
+    for accumulator in accumulators {
+        arrays.push(accumulator.finish(rows)?);
+    }
+    Ok(Box::new(Batch { arrays, rows }.pieces().map(move |it| (&memory, job.check()).1.map(|()| it))))
+}
+
+pub fn number(input: Flow, partition: &[Column], column: Column) -> Result<Flow> {
+    let keys = positions(&input.columns, partition.iter().copied())?;
+    let columns = [&input.columns[..], &[column]].concat();
+    Ok(input.gathered().map(columns, || {
+        let (keys, mut groups, mut counts, memory) =
+            (keys.clone(), Groups::default(), Vec::new(), fusion::reservation());
+        move |mut batch: Batch| {
+            groups.add(&batch.project(&keys))?;
+            counts.resize(groups.count(), 0);
+            memory.try_resize(groups.bytes() + size_of_val(&counts[..])).or_fault()?;
+            let numbers = groups.numbers.iter().map(|group| {
+                counts[*group] += 1;
+                counts[*group]
+            });
+            batch.arrays.push(Arc::new(Int64Array::from_iter_values(numbers)));
+            Ok(batch)
+        }
+    }))
+}
