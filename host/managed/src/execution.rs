@@ -16,6 +16,7 @@ use relational::plan::Plan;
 use relational::store::{self, Answer, Destination, Fault, Result, Step};
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use tokio_util::sync::CancellationToken;
 
@@ -143,8 +144,8 @@ impl Execution {
         }
         match now.has_all(&rows.deleted) {
             true => state.change_rows(&now, rows),
-            false if then.has_all(&rows.deleted) => Err(Fault::Stale),
-            false => Err(failed("the table has no row with an id that is to be deleted")),
+            false if rows.deleted.max() < Some(now.shared.next_row.load(Ordering::Relaxed)) => Err(Fault::Stale),
+            false => Err(failed("no row of the table has had an id that is to be deleted")),
         }
     }
 }
