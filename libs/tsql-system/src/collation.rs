@@ -26,10 +26,6 @@ impl CollationFacts {
         self.has("CI")
     }
 
-    pub fn code_page(&self) -> i32 {
-        if self.has("UTF8") { 65001 } else { 1252 }
-    }
-
     pub fn character_set(&self) -> &'static str {
         if self.has("UTF8") { "utf8" } else { "iso_1" }
     }

@@ -49,9 +49,7 @@ pub trait Inspector {
     fn last_identity(&self, database: &Database, table: &Table) -> Result<Option<i64>>;
 
     /// The number that a counter will give next.
-    fn next_number(&self, _database: &Database, _counter: &str) -> Result<i64> {
-        Ok(0)
-    }
+    fn next_number(&self, database: &Database, counter: &str) -> Result<i64>;
 
     /// The columns of the first result of a batch with these parameters, without running it.
     fn describe(&self, batch: &str, parameters: &str) -> Result<Vec<Column>>;
@@ -64,19 +62,16 @@ pub trait Inspector {
 
     fn has_permission(&self, database: &Database, on: Securable, permission: &str) -> bool;
 
-    fn session(&self) -> SessionFacts {
-        SessionFacts::default()
-    }
+    fn session(&self) -> SessionFacts;
 }
 
 /// What `sys.dm_exec_sessions` shows.
-#[derive(Default)]
 pub struct SessionFacts {
     /// `@@SPID`.
-    pub id: i32,
+    pub id: i64,
     pub host: String,
     pub program: String,
     /// From 1 for `READ UNCOMMITTED` to 5 for `SNAPSHOT`.
     pub isolation: u8,
-    pub open_transactions: u32,
+    pub open_transactions: i64,
 }

@@ -209,9 +209,16 @@ impl Catalog<'_> {
         })
     }
 
+    /// A column knows the name of its alias type, but not the schema.
+    fn alias(&self, name: &str) -> Option<TypeFacts> {
+        let mut schemas = self.database.schemas.iter();
+        let own = schemas.find_map(|schema| self.database.user_type(&schema.name, name));
+        own.map_or_else(|| self.type_by_name(name), |object| self.user_type(object))
+    }
+
     pub fn type_of(&self, column: &Column) -> TypeFacts {
         let base = TypeFacts::of(column.data_type);
-        match column.alias_type.as_ref().and_then(|alias| self.type_by_name(alias)) {
+        match column.alias_type.as_ref().and_then(|alias| self.alias(alias)) {
             Some(alias) => TypeFacts { name: alias.name, user_id: alias.user_id, schema_id: alias.schema_id, ..base },
             None => base,
         }

@@ -178,6 +178,8 @@ pub struct SchemaColumn {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct BulkFiles {
+    /// How many fields to read of each row, however many it has. The binder sets it.
+    pub fields: Option<u16>,
     pub locations: Vec<String>,
     /// Each value as written, without quotes. A flag's is empty, and that of `CREDENTIAL` is all inside its brackets.
     pub options: Vec<(String, String)>,

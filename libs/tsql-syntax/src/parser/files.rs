@@ -17,7 +17,7 @@ impl Parser<'_> {
             let locations = if parser.is("(") { parser.bracketed_list(location)? } else { vec![location(parser)?] };
             Ok((locations, parser.list_after(",", Self::file_option)?))
         })?;
-        let files = Box::new(BulkFiles { locations, options, schema: self.schema_columns()? });
+        let files = Box::new(BulkFiles { locations, options, schema: self.schema_columns()?, fields: None });
         Ok(TableSource::Files { files, alias: self.alias()? })
     }
 
@@ -62,7 +62,7 @@ impl Parser<'_> {
         let locations = self.list(|parser| parser.take(Kind::Text))?;
         let options = self.after("WITH", |parser| parser.bracketed_list(Self::file_option))?.unwrap_or_default();
         self.query_options()?;
-        let files = BulkFiles { locations, options, schema: Vec::new() };
+        let files = BulkFiles { locations, options, schema: Vec::new(), fields: None };
         Ok(StatementKind::CopyInto(Box::new(CopyInto { table, columns, files })))
     }
 

@@ -6,6 +6,10 @@ use crate::Result;
 use crate::ast::{Definition, Index, StatementKind, TableOption};
 use crate::lexer::Kind;
 
+/// The options that old scripts write without brackets.
+const BARE_OPTIONS: [&str; 6] =
+    ["DROP_EXISTING", "FILLFACTOR", "IGNORE_DUP_KEY", "PAD_INDEX", "SORT_IN_TEMPDB", "STATISTICS_NORECOMPUTE"];
+
 impl Parser<'_> {
     pub(super) fn clustering(&mut self) -> Option<bool> {
         self.eat_any(&["CLUSTERED", "NONCLUSTERED"]).map(|word| word == "CLUSTERED")
@@ -72,8 +76,12 @@ impl Parser<'_> {
 
     /// Empty unless they are next.
     pub(super) fn with_options(&mut self) -> Result<Vec<TableOption>> {
-        if self.eat("WITH FILLFACTOR =") {
-            return Ok(vec![TableOption { name: "FILLFACTOR".to_owned(), values: vec![self.take(Kind::Number)?] }]);
+        if self.is("WITH") && BARE_OPTIONS.contains(&self.ahead(1).key) {
+            return self.list_after("WITH", |parser| {
+                let name = parser.expect_any(&BARE_OPTIONS)?.to_owned();
+                let value = if parser.eat("=") { parser.advance().text.to_ascii_uppercase() } else { "ON".to_owned() };
+                Ok(TableOption { name, values: vec![value] })
+            });
         }
         if self.is("WITH (") && self.eat("WITH") { self.bracketed_list(Self::table_option) } else { Ok(Vec::new()) }
     }

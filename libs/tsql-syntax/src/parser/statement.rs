@@ -27,7 +27,8 @@ impl Parser<'_> {
 
     /// Those that only the first statement can be.
     fn first_statement(&mut self) -> Result<Option<StatementKind>> {
-        if self.is_optional_name() && !self.is("THROW") && self.unsupported_statement_name().is_none() {
+        let is_name = self.is_optional_name() || self.is(".");
+        if is_name && !self.is("THROW") && self.unsupported_statement_name().is_none() {
             return Ok(Some(StatementKind::Execute(self.execute()?)));
         }
         if self.eat("CREATE SCHEMA") {

@@ -108,7 +108,7 @@ fn collation(_: &Catalog, arguments: &Arguments) -> Answer {
     };
     let facts = CollationFacts::of(collation);
     match arguments.capitals(1)?.as_str() {
-        "CODEPAGE" => answer(facts.code_page()),
+        "CODEPAGE" => answer(collation.code_page()),
         "VERSION" => answer(facts.version()),
         "TDSCOLLATION" => answer(facts.wire_bytes()),
         property @ ("LCID" | "COMPARISONSTYLE") => of_collation(collation, property),

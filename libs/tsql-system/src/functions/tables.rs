@@ -8,12 +8,13 @@ use crate::procedures::describe::{self, DESCRIPTION};
 use std::rc::Rc;
 use tsql_catalog::Securable;
 use tsql_syntax::Role;
-use tsql_values::{Operand, Result, SqlError, TableFunction, Value};
+use tsql_values::{CollationName, Operand, Result, SqlError, TableFunction, Value};
 
 type Rows = fn(&Catalog, &Arguments) -> Answer<Vec<Row>>;
 
 /// The name, parameters, heading and rows of each.
-const FUNCTIONS: [(&str, &str, Heading, Rows); 5] = [
+const FUNCTIONS: [(&str, &str, Heading, Rows); 6] = [
+    ("FN_HELPCOLLATIONS", "", &["name sysname?, description nvarchar(1000)=NULL"], collations),
     ("DM_EXEC_DESCRIBE_FIRST_RESULT_SET", "text text tinyint", &[DESCRIPTION, ERROR], describe_batch),
     ("DM_EXEC_DESCRIBE_FIRST_RESULT_SET_FOR_OBJECT", "int tinyint", &[DESCRIPTION, ERROR], describe_object),
     ("DM_SQL_REFERENCED_ENTITIES", "text text", &[REFERENCED], referenced),
@@ -50,6 +51,10 @@ pub fn table_function(
         columns: columns.into_iter().map(|it| (it.name, it.data_type)).collect(),
         run: Rc::new(run),
     }))
+}
+
+fn collations(_: &Catalog, _: &Arguments) -> Answer<Vec<Row>> {
+    Ok(CollationName::all().map(|name| row![name]).collect())
 }
 
 const ERROR: &str = "error_number|error_severity|error_state int?, error_message nvarchar(2048)?, error_type int?, \
