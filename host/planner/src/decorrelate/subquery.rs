@@ -158,9 +158,10 @@ impl Lifter<'_> {
             (Question::Exists, _) => Some(bare(take(&mut subquery.node))),
             (Question::Any, [condition]) => {
                 let inner = subquery.node.columns();
-                // What is compared with the subquery's rows is computed once for each outer row.
-                let is_comparison = matches!(condition.op, Op::Compare(_));
-                for side in condition.args.iter_mut().filter(|it| is_comparison && !it.uses().meets(&inner)) {
+                // What is sought is computed once for each outer row, if it is a key or that makes a difference.
+                let is_sought = condition.as_equality().is_some()
+                    || (matches!(condition.op, Op::Compare(_)) && condition.is_volatile());
+                for side in condition.args.iter_mut().filter(|it| is_sought && !it.uses().meets(&inner)) {
                     self.lift(side, guard, false);
                     if side.can_fail() {
                         self.compute(side, guard);

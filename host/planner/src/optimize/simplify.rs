@@ -127,7 +127,8 @@ fn constant(expr: &Expr) -> Option<Value> {
     let values = expr.args.iter().map(Expr::as_literal).collect::<Option<Vec<_>>>()?;
     let args = values.into_iter().zip(&expr.args).map(|(value, it)| Vector::constant(value, it.data_type).ok());
     let result = kernels::apply(expr, &args.collect::<Option<Vec<_>>>()?).ok()?;
-    muslin_columnar::values(&result.array).ok()?.pop()
+    // An aligned decimal may be too large to be a literal.
+    muslin_columnar::values(&result.array).ok()?.pop().filter(|it| Vector::constant(it, expr.data_type).is_ok())
 }
 
 fn connected(expr: Expr) -> Expr {

@@ -1,7 +1,8 @@
 //! Some rows, with no schema: whoever holds them knows their columns.
 
 use crate::OrFault;
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, RecordBatchOptions, UInt32Array};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute;
 use arrow::datatypes::{DataType, SchemaRef};
 use relational::store::Result;
@@ -47,6 +48,12 @@ impl Batch {
 
     pub fn take(&self, rows: &UInt32Array) -> Result<Self> {
         Ok(Self { arrays: compute::take_arrays(&self.arrays, rows, None).or_fault()?, rows: rows.len() })
+    }
+
+    /// The `rows` rows whose bits are set.
+    pub fn keep(&self, mask: BooleanBuffer, rows: usize) -> Result<Self> {
+        let chosen = compute::FilterBuilder::new(&BooleanArray::new(mask, None)).optimize().build();
+        Ok(Self { arrays: self.arrays.iter().map(|it| chosen.filter(it).or_fault()).collect::<Result<_>>()?, rows })
     }
 
     /// `None` for no batches.

@@ -32,7 +32,7 @@ fn truths(array: &BooleanArray) -> BooleanBuffer {
     array.nulls().map_or_else(|| array.values().clone(), |valid| array.values() & valid.inner())
 }
 
-pub fn indices(mask: &BooleanBuffer) -> UInt32Array {
+fn indices(mask: &BooleanBuffer) -> UInt32Array {
     let mut indices = Vec::with_capacity(mask.count_set_bits());
     indices.extend(mask.set_indices_u32());
     indices.into()

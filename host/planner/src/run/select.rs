@@ -1,6 +1,6 @@
 //! Keeps the rows that pass conditions and sieves. Those that cannot fail are timed, and the most useful go first.
 
-use super::evaluate::{Rows, indices};
+use super::evaluate::Rows;
 use super::flow::Flow;
 use super::sieve::{Sieve, Sieves};
 use super::{Batch, Run, positions};
@@ -92,7 +92,7 @@ impl Selector {
         match count {
             0 => Ok(Batch { arrays: Vec::new(), rows: 0 }),
             _ if count == batch.rows || kept.arrays.is_empty() => Ok(Batch { rows: count, ..kept }),
-            _ => kept.take(&indices(&open)),
+            _ => kept.keep(open, count),
         }
     }
 }
