@@ -23,6 +23,8 @@ pub mod literal;
 mod lower;
 mod operator;
 mod settings;
+#[cfg(test)]
+mod tests;
 mod text;
 mod time;
 mod type_names;

@@ -32,7 +32,7 @@ use std::rc::Rc;
 /// The name, the number of arguments, and what resolves it once that number is right.
 pub(crate) type Entry = (&'static str, RangeInclusive<usize>, fn(&Call) -> Result<Function>);
 
-const MODULES: [&[Entry]; 16] = [
+pub(crate) const MODULES: [&[Entry]; 16] = [
     slicing::FUNCTIONS,
     date_parts::FUNCTIONS,
     date_arithmetic::FUNCTIONS,
@@ -50,6 +50,9 @@ const MODULES: [&[Entry]; 16] = [
     message::FUNCTIONS,
     regex::FUNCTIONS,
 ];
+
+/// The bytes that SQL Server declares for each character of a result in UTF-8.
+const UTF8_ROOM: usize = 8;
 
 /// SQL Server has these, and Muslin does not.
 const MISSING: &str = "AI_GENERATE_CHUNKS AI_GENERATE_EMBEDDINGS ASYMKEY_ID CERTENCODED CERTPRIVATEKEY CERT_ID \
@@ -116,7 +119,14 @@ pub(crate) struct Call<'a> {
 impl Call<'_> {
     /// As errors name it.
     pub fn title(&self) -> String {
-        if self.name.contains(' ') { self.name.into() } else { self.name.to_lowercase() }
+        match self.name {
+            "AT TIME ZONE" => self.name.into(),
+            "TRIM" => "Trim".into(),
+            "COMPRESS" => "Compress".into(),
+            "DECOMPRESS" => "Decompress".into(),
+            "DATE_BUCKET" => "Date_Bucket".into(),
+            _ => self.name.to_lowercase(),
+        }
     }
 
     /// An argument that is left out is `Null`.

@@ -1,9 +1,9 @@
 //! The patterns of `LIKE` and `PATINDEX`.
 
 use crate::access::{Access, Memo};
-use crate::inputs::Inputs;
+use crate::inputs::{Inputs, by_characters};
 use crate::unify::collate;
-use crate::{Function, Operand, Result, Settings, SqlType, TextType, lower};
+use crate::{Function, Operand, Result, Settings, SqlType, TextType, Value, lower};
 use relational::collation::{Collation, Weight};
 use relational::plan::Kernel;
 use std::rc::Rc;
@@ -22,11 +22,16 @@ pub fn like(operands: &[Operand], settings: &Rc<Settings>) -> Result<Function> {
         });
     }
     let memo = Memo::new();
-    Ok(inputs.by_characters(kind, SqlType::Bit, move |values| {
-        let pattern =
-            memo.get(&values[1..], || Pattern::new(values[1].text(), values.get(2).map(Access::text), kind))?;
+    let body = move |values: &[Value]| {
+        if values[..2].iter().any(Value::is_null) {
+            return Ok(Value::Null);
+        }
+        // A null escape is none.
+        let escape = values.get(2).filter(|it| !it.is_null()).map(Access::text);
+        let pattern = memo.get(&values[1..], || Pattern::new(values[1].text(), escape, kind))?;
         Ok(pattern.find(values[0].text()).is_some().into())
-    }))
+    };
+    Ok(inputs.lenient(SqlType::Bit, by_characters(kind, SqlType::Bit, body)))
 }
 
 /// A constant pattern as the engine writes it, if it has no sets, and whether it ends in `%`.

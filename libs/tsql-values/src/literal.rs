@@ -15,7 +15,7 @@ pub fn number(written: &str) -> Result<(SqlType, Value)> {
             )
             .with_severity(15)
         })?;
-        return Ok((SqlType::Float, value.into()));
+        return Ok((SqlType::Float, if value.is_normal() { value } else { 0.0 }.into()));
     }
     if let Ok(value) = written.parse::<i32>() {
         return Ok((SqlType::Int, value.into()));

@@ -57,6 +57,7 @@ fn invalid(operand: SqlType, operator: &str) -> SqlError {
 fn negate(operand: &Operand, settings: &Rc<Settings>) -> Result<Function> {
     let result = match operand.data_type {
         SqlType::Null => SqlType::Int,
+        SqlType::Binary { .. } if operand.is_literal => SqlType::Int,
         SqlType::TinyInt => SqlType::SmallInt,
         // The lowest `int` has no literal of its own.
         from if from == SqlType::numeric(10, 0)

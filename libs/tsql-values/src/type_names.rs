@@ -131,10 +131,7 @@ struct Written<'a> {
 impl Written<'_> {
     fn misfit(&self) -> SqlError {
         match self.default_length {
-            1 => error!(
-                2716,
-                "Column, parameter, or variable #1: Cannot specify a column width on data type {}.", self.name
-            ),
+            1 => error!(2716, "Cannot specify a column width on data type {}.", self.name),
             _ => error!(291, "CAST or CONVERT: invalid attributes specified for type '{}'", self.name),
         }
     }

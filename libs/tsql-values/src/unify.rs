@@ -30,7 +30,7 @@ pub fn common_type(operands: &[Operand]) -> Result<SqlType> {
                 (blend(text, types(), "CASE")?, longest(text.longest()));
             SqlType::Text(TextType {
                 length,
-                is_fixed: text.is_fixed && length.is_some(),
+                is_fixed: types().filter_map(SqlType::as_text).all(|it| it.is_fixed) && length.is_some(),
                 collation,
                 precedence,
                 ..text

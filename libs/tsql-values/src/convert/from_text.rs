@@ -85,7 +85,7 @@ impl<'a> Numeral<'a> {
 
 /// It may be infinite.
 pub(crate) fn read_float(text: &str) -> Option<f64> {
-    match text.trim_start_matches([' ', '\t', '\n', '\r']).trim_end_matches(' ') {
+    match text.split('\0').next()?.trim_start().trim_end_matches(' ') {
         "" => Some(0.0),
         text if text.contains(['i', 'I', 'n', 'N']) => None,
         text if text.contains(['d', 'D']) => text.replace(['d', 'D'], "e").parse().ok(),

@@ -29,10 +29,10 @@ fn as_float(from: SqlType, value: &Value) -> f64 {
 fn too_large(from: SqlType, value: &Value, to: SqlType) -> SqlError {
     use SqlType::{Decimal, Float, Int, Money, Real, SmallInt, SmallMoney, TinyInt};
     match (from, to) {
-        (SmallInt | Int, TinyInt | SmallInt | SmallMoney) | (Money | SmallMoney, SmallInt) => {
+        (SmallInt | Int, TinyInt | SmallInt | SmallMoney) => {
             error!(220, "Arithmetic overflow error for data type {to}, value = {}.", value.exact())
         }
-        (Money, Int | SmallMoney) => {
+        (Money | SmallMoney, SmallInt | Int | SmallMoney) => {
             error!(237, "There is insufficient result space to convert a money value to {to}.")
         }
         (Real | Float, TinyInt | SmallInt | Int | Real | Money | SmallMoney) | (Money | SmallMoney, TinyInt) => {
@@ -71,7 +71,7 @@ pub(super) fn always_fits(from: SqlType, to: SqlType) -> bool {
 
 pub(super) fn number_to_time(from: SqlType, value: &Value, to: SqlType) -> Option<Value> {
     let beats = match value {
-        Value::Float(days) => (days * BEATS_PER_DAY as f64) as i128,
+        Value::Float(days) => (days * BEATS_PER_DAY as f64).floor() as i128,
         _ => {
             let (days, beats) = ((value.exact(), from.scale()), (BEATS_PER_DAY.into(), 0));
             decimal::calculate(Arithmetic::Multiply, days, beats, (MAX_PRECISION, 0)).ok()?

@@ -1,14 +1,18 @@
 //! Functions of single characters, and those that rewrite a text character by character.
 
-use super::{Call, Entry};
+use super::{Call, Entry, UTF8_ROOM};
 use crate::access::Access;
 use crate::text::{self, Builder, Encoding};
 use crate::{Function, Result, SqlType, TextType, Value, json};
 
 pub(super) const FUNCTIONS: &[Entry] = &[
-    ("UPPER", 1..=1, |call| rewrite(call, |text| text.chars().map(|it| single(it, it.to_uppercase())).collect())),
-    ("LOWER", 1..=1, |call| rewrite(call, |text| text.chars().map(|it| single(it, it.to_lowercase())).collect())),
-    ("REVERSE", 1..=1, |call| rewrite(call, |text| text.chars().rev().collect())),
+    ("UPPER", 1..=1, |call| {
+        rewrite(call, UTF8_ROOM, |text| text.chars().map(|it| single(it, it.to_uppercase())).collect())
+    }),
+    ("LOWER", 1..=1, |call| {
+        rewrite(call, UTF8_ROOM, |text| text.chars().map(|it| single(it, it.to_lowercase())).collect())
+    }),
+    ("REVERSE", 1..=1, |call| rewrite(call, 1, |text| text.chars().rev().collect())),
     ("ASCII", 1..=1, ascii),
     ("UNICODE", 1..=1, unicode),
     ("CHAR", 1..=1, character),
@@ -28,11 +32,14 @@ fn single(character: char, mut changed: impl ExactSizeIterator<Item = char>) -> 
     }
 }
 
-fn rewrite(call: &Call, change: fn(&str) -> String) -> Result<Function> {
+/// In UTF-8, the result is declared `growth` times as long.
+fn rewrite(call: &Call, growth: usize, change: fn(&str) -> String) -> Result<Function> {
     let kind = call.text(0);
+    let growth = if call.data_type(0).is_text() && kind.encoding() == Encoding::Utf8 { growth } else { 1 };
+    let result = kind.sized(kind.length.map(|length| usize::from(length) * growth));
     Ok(call
         .takes([SqlType::Text(kind)])?
-        .by_characters(kind, SqlType::Text(kind), move |it| Ok(change(it[0].text()).into())))
+        .by_characters(kind, SqlType::Text(result), move |it| Ok(change(it[0].text()).into())))
 }
 
 fn ascii(call: &Call) -> Result<Function> {
@@ -86,7 +93,7 @@ fn escape(call: &Call) -> Result<Function> {
     call.insist(1, SqlType::is_text)?;
     let result = TextType { is_unicode: true, ..call.text(0).varying(None) };
     Ok(call.as_given()?.strict(SqlType::Text(result), move |it| {
-        if !it[1].text().eq_ignore_ascii_case("json") {
+        if !it[1].text().trim_end_matches(' ').eq_ignore_ascii_case("json") {
             return Err(error!(13622, "An invalid value was specified for argument 2."));
         }
         let mut out = Builder::new(result);

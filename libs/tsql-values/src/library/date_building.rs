@@ -96,8 +96,7 @@ fn with_offset(call: &Call, apply: fn(Moment, i64) -> Moment) -> Result<Function
     let (result, function) = (zoned(call.data_type(0)), call.title());
     let zone = Some(call.data_type(1)).filter(|it| it.is_text()).unwrap_or(SqlType::Int);
     Ok(call.takes([result, zone])?.strict(result, move |it| {
-        let offset =
-            if let Value::Text(text) = &it[1] { read_offset(text.trim_matches(' ')) } else { Some(it[1].int()) };
+        let offset = if let Value::Text(text) = &it[1] { read_offset(text) } else { Some(it[1].int()) };
         let offset = offset.filter(|offset| offset.abs() <= MAX_OFFSET);
         let offset =
             offset.ok_or_else(|| error!(9812, "The timezone provided to builtin function {function} is invalid."))?;

@@ -111,9 +111,9 @@ fn fixed(call: &Call) -> Result<Function> {
     call.require(1..3, SqlType::is_integer)?;
     let length = if call.operands.len() == 1 { 10 } else { call.literal(1).unwrap_or(8000) };
     let result = SqlType::Text(call.varchar(Some(length.clamp(1, 8000) as u16)));
-    Ok(call.takes([SqlType::Float, SqlType::Int, SqlType::Int])?.strict(result, |it| {
+    Ok(call.takes([SqlType::Float, SqlType::Int, SqlType::Int])?.lenient(result, |it| {
         let (width, decimals) = (it.get(1).map_or(10, Access::int), it.get(2).map_or(0, Access::int));
-        let is_valid = (1..=8000).contains(&width) && decimals >= 0;
+        let is_valid = !it[0].is_null() && (1..=8000).contains(&width) && decimals >= 0;
         Ok(is_valid.then(|| right_aligned(it[0].float(), width as usize, decimals.min(16) as usize)).into())
     }))
 }

@@ -2,6 +2,7 @@
 
 use super::{Call, Entry};
 use crate::access::{Access, count};
+use crate::text::{Encoding, split_at};
 use crate::{Function, Result, SqlType, Value};
 use relational::collation::Weight;
 
@@ -27,12 +28,16 @@ pub(super) const FUNCTIONS: &[Entry] = &[
 ];
 
 fn soundex(text: &str) -> String {
-    let digit = |letter: u8| b"01230120022455012623010202"[usize::from(letter.to_ascii_lowercase() - b'a')];
-    let mut letters = text.bytes().take_while(u8::is_ascii_alphabetic);
+    // A letter beyond ASCII is as a vowel.
+    let digit = |letter: char| {
+        *b"01230120022455012623010202".get(letter.to_ascii_lowercase() as usize - 'a' as usize).unwrap_or(&b'0')
+    };
+    let text = Encoding::Latin.admit(split_at(text, 8000).0);
+    let mut letters = text.chars().take_while(|it| it.is_alphabetic());
     let Some(first) = letters.next() else { return "0000".into() };
-    let (mut code, mut last) = (String::from(char::from(first.to_ascii_uppercase())), digit(first));
+    let (mut code, mut last) = (String::from(first.to_uppercase().next().unwrap_or(first)), digit(first));
     // Only as capitals do these two fail to part consonants that sound alike.
-    for next in letters.filter(|letter| !matches!(letter, b'H' | b'W')).map(digit) {
+    for next in letters.filter(|letter| !matches!(letter, 'H' | 'W')).map(digit) {
         code.extend((next != b'0' && next != last).then_some(char::from(next)));
         last = next;
     }
@@ -41,13 +46,14 @@ fn soundex(text: &str) -> String {
 
 /// Of two codes.
 fn difference(a: &str, b: &str) -> usize {
-    let has = |part: std::ops::Range<usize>| b[1..].contains(&a[part]);
+    let [(a_letter, a), (b_letter, b)] = [a, b].map(|code| split_at(code, 1));
+    let has = |part: std::ops::Range<usize>| b.contains(&a[part]);
     let digits = match () {
-        () if has(1..4) => 3,
-        () if has(2..4) || has(1..3) => 2,
-        () => (1..4).filter(|at| has(*at..at + 1)).count(),
+        () if has(0..3) => 3,
+        () if has(1..3) || has(0..2) => 2,
+        () => (0..3).filter(|at| has(*at..at + 1)).count(),
     };
-    usize::from(a[..1] == b[..1]) + digits
+    usize::from(a_letter == b_letter) + digits
 }
 
 fn percent(share: f64) -> Value {

@@ -96,6 +96,7 @@ fn replace(call: &Call) -> Result<Function> {
 }
 
 fn translate(call: &Call) -> Result<Function> {
+    call.require(1..3, is_string)?;
     let (kind, memo) = (call.collate(0..3)?, Memo::new());
     let weigh = move |character: char| {
         let weights = letters(character.encode_utf8(&mut [0; 4]), kind.rules());

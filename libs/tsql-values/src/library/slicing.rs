@@ -1,6 +1,6 @@
 //! Functions that measure a text or take a part of it.
 
-use super::{Call, Entry, is_string, is_whole_or_decimal};
+use super::{Call, Entry, UTF8_ROOM, is_string, is_whole_or_decimal};
 use crate::access::{Access, count, index};
 use crate::inputs::by_characters;
 use crate::like::letters;
@@ -40,7 +40,7 @@ fn part_length(call: &Call, index: usize) -> Result<Option<usize>> {
     }
     let widest = match kind.encoding() {
         _ if !call.data_type(0).is_text() => 1,
-        Encoding::Utf8 => 4,
+        Encoding::Utf8 => UTF8_ROOM,
         Encoding::Utf16 if !kind.splits_pairs() => 2,
         _ => 1,
     };

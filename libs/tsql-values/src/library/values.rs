@@ -54,20 +54,29 @@ fn is_numeric(call: &Call) -> Result<Function> {
 
 /// Nulls are passed over.
 fn extreme(call: &Call, wanted: Ordering) -> Result<Function> {
-    call.require(0..call.operands.len(), |it| !it.is_max())?;
     call.collate(0..call.operands.len())?;
-    let result = Some(common_type(call.operands)?).filter(|it| *it != SqlType::Null).unwrap_or(SqlType::Int);
+    let common = common_type(call.operands)?;
+    let result = match common {
+        SqlType::Null => SqlType::Int,
+        SqlType::Text(text) if common.is_max() => SqlType::Text(text.varying(Some(text.longest()))),
+        SqlType::Binary { length: None, .. } => SqlType::varbinary(Some(8000)),
+        _ => common,
+    };
     let key = key(result)?;
-    let function = call.takes(std::iter::repeat(result))?.lenient(result, move |it| {
-        let mut best: Option<(Value, &Value)> = None;
-        for value in it.iter().filter(|value| !value.is_null()) {
-            let key = key.as_ref().map_or(Ok(value.clone()), |key| (key.run)(std::slice::from_ref(value)))?;
-            if best.as_ref().is_none_or(|(best, _)| order(&key, best, [0, 0]) == wanted) {
-                best = Some((key, value));
+    let function =
+        call.takes(std::iter::repeat(if common.is_max() { common } else { result }))?.lenient(result, move |it| {
+            if common.is_max() && it.iter().any(|value| size(result, value) > result.stored_size()) {
+                return Err(error!(8152, "String or binary data would be truncated.").with_state(10));
             }
-        }
-        Ok(best.map(|(_, value)| value.clone()).into())
-    });
+            let mut best: Option<(Value, &Value)> = None;
+            for value in it.iter().filter(|value| !value.is_null()) {
+                let key = key.as_ref().map_or(Ok(value.clone()), |key| (key.run)(std::slice::from_ref(value)))?;
+                if best.as_ref().is_none_or(|(best, _)| order(&key, best, [0, 0]) == wanted) {
+                    best = Some((key, value));
+                }
+            }
+            Ok(best.map(|(_, value)| value.clone()).into())
+        });
     Ok(function.with_nulls(Nulls::IfAnOperandIs))
 }
 

@@ -3,6 +3,7 @@
 use super::incompatible;
 use crate::access::Access;
 use crate::inputs::Inputs;
+use crate::text::Encoding;
 use crate::types::check_size;
 use crate::unify::blend;
 use crate::{Function, Native, Nulls, Operand, Result, Settings, SqlType, TextType, Value, lower};
@@ -37,8 +38,11 @@ pub(super) fn resolve(operands: &[Operand], is_plus: bool, settings: &Rc<Setting
         return Ok(function.with_nulls(Nulls::IfAnOperandIs));
     }
     let kind = blend(settings.text(), types, if is_plus { "add" } else { "concat" })?;
-    let is_padded =
-        is_fixed && is_plus && types.iter().all(|it| it.as_text().is_some_and(|it| it.encoding() == kind.encoding()));
+    let is_padded = is_fixed
+        && is_plus
+        && types.iter().all(|it| {
+            it.as_text().is_some_and(|it| (it.encoding() == Encoding::Utf8) == (kind.encoding() == Encoding::Utf8))
+        });
     let result = TextType { length: length(kind.longest().into()), is_fixed: is_padded, ..kind };
     let inputs = Inputs::new(operands, [SqlType::Text(kind); 2], settings)?;
     let join = move |values: &[Value]| result.finish([values[0].text(), values[1].text()].concat());

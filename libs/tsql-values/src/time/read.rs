@@ -4,7 +4,9 @@
 //! a text that is no date from one whose numbers are out of range. That of the newer types also takes offsets.
 
 use super::tokens::Token::{self, HalfDay, Mark, Month, Number};
-use super::{DAY, MAX_OFFSET, MILLISECOND, Moment, YEAR_1900, clock, day_number, hijri, tick_unit, tokens::tokens};
+use super::{
+    DAY, MAX_OFFSET, MILLISECOND, Moment, YEAR_1900, YEAR_10000, clock, day_number, hijri, tick_unit, tokens::tokens,
+};
 use crate::convert::{cannot_convert, out_of_range, unknown_style};
 use crate::language::Language;
 use crate::{Result, Settings, SqlType, Value};
@@ -162,7 +164,7 @@ impl Reader {
 
     fn date(&self, mut tokens: Vec<Token>) -> Read<i64> {
         if tokens.iter().any(|token| matches!(token, Month(_))) {
-            let is_optional = |at: usize| self.is_legacy || (at + 2 == tokens.len() && at > 1);
+            let is_optional = |at: usize| self.is_legacy || at + 2 == tokens.len();
             let commas: Vec<_> =
                 (1..tokens.len() - 1).filter(|at| tokens[*at] == Mark(',') && is_optional(*at)).collect();
             commas.into_iter().rev().for_each(|at| _ = tokens.remove(at));
@@ -226,7 +228,7 @@ impl Reader {
         let is_iso = !self.is_legacy && year == 0 && long == Some(0);
         let [first, second] = [[1, 2], [0, 2], [0, 1]][year].map(|at| numbers[at]);
         let (month, day) = if is_iso || order.find('m') < order.find('d') { (first, second) } else { (second, first) };
-        if month.len() > if self.is_legacy { 4 } else { 2 } {
+        if month.len() > if self.is_legacy { 4 } else { 2 } || (order == "ydm" && !self.is_legacy && !is_iso) {
             return Err(Problem::Syntax);
         }
         Ok((numbers[year], value(month), day))
@@ -239,6 +241,8 @@ fn named<'a>(a: &'a str, b: &'a str, month: i64) -> (&'a str, i64, &'a str) {
 }
 
 fn moment(day: i64, time: i64, offset: Option<i64>) -> Moment {
+    // No fraction is rounded past the last day.
+    let time = if day == YEAR_10000 - 1 { time.min(DAY - 1) } else { time };
     Moment { ticks: day * DAY + time, offset: offset.unwrap_or(0) }
 }
 
