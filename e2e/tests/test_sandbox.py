@@ -7,13 +7,14 @@ from control import ok
 from copying import copy
 from fabric import activity
 from oci import DEFAULT_PLUGINS, UNRULY
+from serving import Server
 from web import Reply, serving
 
 pytestmark = pytest.mark.slow
 
 CAPABILITIES = [
     *["callbacks", "catalog", "clock", "connectors", "databases", "engine"],
-    *["folder", "http", "jobs", "lake", "secrets", "stores"],
+    *["folder", "http", "jobs", "lake", "managed", "secrets", "sidecar", "stores"],
 ]
 TIGHT = "limits = { memory_mb = 32, cpu_seconds = 1, handles = 100, output_mb = 2, staging_mb = 8 }"
 
@@ -23,11 +24,16 @@ def trick(name, target="", connection=None, label=None):
     return activity(label or name, "Misbehave", None, beside, trick=name, target=target)
 
 
-def run(workspace, *activities, grants=(), entry="", env=None):
-    """The activities run side by side, with one of a built-in plugin that must be none the worse."""
+def installed(workspace, grants=(), entry=""):
     plugins = workspace.root.parent / "plugins.toml"
     own = f'[plugins.unruly]\npath = "{UNRULY}"\nreplaces = ["Wait"]\ngrants = {json.dumps(grants)}\n{entry}'
     plugins.write_text(f"{DEFAULT_PLUGINS}\n{own}")
+    return plugins
+
+
+def run(workspace, *activities, grants=(), entry="", env=None):
+    """The activities run side by side, with one of a built-in plugin that must be none the worse."""
+    plugins = installed(workspace, grants, entry)
     bystander = activity("bystander", "Fail", message="as planned", errorCode="E1")
     workspace.pipeline("p", [*activities, bystander])
     done = workspace.run("p", "--plugins", plugins, env=env)
@@ -138,6 +144,32 @@ def test_a_source_that_goes_wrong_leaves_the_sink_as_it_was(workspace, lakehouse
     assert [name for name in faults if "unruly" not in message(done, name)] == []
     assert sorted(lakehouse.path("Tables").rglob("*")) == before
     assert lakehouse.query("select id from t order by id") == [{"id": 1}, {"id": 2}]
+
+
+def test_managed_tables_are_changed_only_by_the_plugin_that_provides_them(workspace, lakehouse):
+    workspace.item("WH", "Warehouse", {})
+    refusals = {
+        ("change a space", "WH"): "plugin `unruly` does not provide `WH.Warehouse`",
+        ("open a parent", "LH"): "plugin `unruly` does not provide `LH.SQLEndpoint`",
+        ("open a container", "WH"): "not granted the `stores` capability",
+        ("send a malformed plan", "WH"): "a plan that is malformed",
+        ("hold connections", "WH"): "handles = 100",
+    }
+    tricks = [trick(f"tables: {name}", target, label=name) for name, target in [*refusals, ("read a space", "WH")]]
+    done = run(workspace, *tricks, grants=["catalog", "managed"], entry=TIGHT)
+    for (name, _), refusal in refusals.items():
+        assert refusal in message(done, name)
+    assert done["read a space"]["status"] == "Succeeded"
+
+
+def test_a_session_that_goes_wrong_ends_alone(workspace):
+    workspace.item("U", "UnrulyItem", {})
+    faults = {"trap": "stopped", "spin": "cpu_seconds = 1", "malformed event": "malformed"}
+    with Server(workspace, workspace.root, "--plugins", installed(workspace, entry=TIGHT)):
+        for name, cause in faults.items():
+            done = workspace.muslin("query", "U", name)
+            assert done.returncode == 1 and "plugin `unruly`" in done.stderr and cause in done.stderr
+            assert workspace.muslin("query", "U", "behave").returncode == 0
 
 
 def test_settings_are_checked_against_the_schema_and_a_built_in_can_be_replaced(workspace):

@@ -44,3 +44,13 @@ def test_with_no_plugins_the_host_still_serves_and_keeps_what_was_stored(server,
     server.start()
     assert server.call("GET", f"{here}/lakehouses/{made['id']}")["properties"]["sqlEndpointProperties"]
     assert server.request("GET", file).content == b"kept"
+
+
+def test_a_lakehouse_is_served_without_the_plugin_of_its_endpoint(workspace, lakehouse):
+    with Server(workspace, workspace.root, *TRIMMED) as server:
+        here = f"/v1/workspaces/{server.ids()[0]}"
+        made = server.call("POST", f"{here}/lakehouses", {"displayName": "Made"})
+        endpoint = server.call("GET", f"{here}/lakehouses/{made['id']}")["properties"]["sqlEndpointProperties"]
+        assert endpoint["id"] in [item["id"] for item in server.call("GET", f"{here}/items")["value"]]
+        assert "the built-in plugin `sql-items` would" in workspace.muslin("query", "Made.SQLEndpoint", "x").stderr
+        server.call("DELETE", f"{here}/lakehouses/{made['id']}")

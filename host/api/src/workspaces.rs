@@ -151,14 +151,15 @@ async fn update(call: Call, Path(id): Path<Uuid>, body: Result<Json<Update>>) ->
 
 async fn delete(call: Call, Path(id): Path<Uuid>) -> Result {
     call.blocking(move |call| {
-        let id = call.host.catalog.change(|change| -> Result<_> {
+        let (id, deleted) = call.host.catalog.change(|change| -> Result<_> {
             let id = call.workspace(change, id, Role::Admin)?.id;
-            let items = HashSet::<_>::from_iter(items_of(change, id).map(|item| item.id));
+            let deleted = Vec::from_iter(items_of(change, id).cloned());
+            let items = HashSet::<_>::from_iter(deleted.iter().map(|item| item.id));
             call.host.cancel(|_, item| items.contains(&item));
             change.remove_workspace(id)?;
-            Ok(id)
+            Ok((id, deleted))
         })?;
-        call.host.lake.remove(id, None)?;
+        call.host.remove_data(id, None, &deleted)?;
         Ok(reply::done())
     })
     .await

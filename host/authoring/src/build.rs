@@ -47,6 +47,7 @@ pub fn interfaces(manifest: &Manifest) -> Vec<&'static str> {
         ("item-type", !manifest.item_types.is_empty()),
         ("language", manifest.item_types.iter().any(|known| known.queryable)),
         ("routes", !manifest.routes.is_empty()),
+        ("sessions", manifest.item_types.iter().any(|known| known.sessions)),
     ];
     provided.into_iter().filter_map(|(interface, is_provided)| is_provided.then_some(interface)).collect()
 }

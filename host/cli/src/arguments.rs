@@ -52,6 +52,10 @@ pub enum Command {
     /// Stand in for the Azure CLI
     #[command(hide = true, subcommand)]
     Az(crate::clients::az::Az),
+    /// Serve the connections that a host hands over, as its sidecar
+    #[cfg(unix)]
+    #[command(hide = true)]
+    Tds,
 }
 
 /// The commands that a server performs for their caller, if one holds the data directory.
@@ -93,6 +97,7 @@ pub struct Query {
     /// `name`, `name.Type` or `workspace/name.Type`
     pub item: String,
 
+    #[arg(allow_hyphen_values = true)]
     pub text: String,
 
     /// Print every row, as an array of JSON objects

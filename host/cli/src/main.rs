@@ -36,6 +36,10 @@ fn main() -> ExitCode {
 }
 
 fn execute(arguments: Arguments) -> Result<ExitCode> {
+    #[cfg(unix)]
+    if matches!(arguments.command, Command::Tds) {
+        return be_sidecar(muslin_tds::serve);
+    }
     if matches!(arguments.command, Command::Up(_)) {
         use_small_pages();
         allow_many_files();
@@ -56,12 +60,24 @@ fn execute(arguments: Arguments) -> Result<ExitCode> {
             Command::Plugin(command) => commands::plugin(&settings, command).await,
             Command::Az(az) => clients::az::answer(&settings, az),
             Command::Precompile => commands::precompile(&settings).await,
+            #[cfg(unix)]
+            Command::Tds => Ok(()),
         };
         done.map(|()| ExitCode::SUCCESS)
     });
     // Every job has ended. What may be left is the compilation of a plugin that a cancelled job asked for.
     runtime.shutdown_timeout(std::time::Duration::from_millis(200));
     result
+}
+
+/// A sidecar reads no settings, and knows nothing of the data directory.
+#[cfg(unix)]
+fn be_sidecar(serve: fn() -> std::io::Result<()>) -> Result<ExitCode> {
+    use_small_pages();
+    allow_many_files();
+    let filter = EnvFilter::try_from_env("MUSLIN_LOG").unwrap_or_else(|_| EnvFilter::new("muslin=warn"));
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false).init();
+    serve().or_fail("the sidecar cannot hear its host").map(|()| ExitCode::SUCCESS)
 }
 
 /// Each transfer holds a socket and its files, and a shell allows as few as 256.

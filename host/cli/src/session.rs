@@ -2,14 +2,14 @@
 
 use crate::arguments::Loading;
 use crate::settings::Settings;
-use muslin_catalog::{Catalog, Precedence, Principal};
+use muslin_catalog::{Catalog, Item, Precedence, Principal};
 use muslin_engine::Context;
 use muslin_error::{Error, OrFail, Result};
 use muslin_gateway::Gateway;
 use muslin_identity::Identity;
 use muslin_jobs::{Clock, Event, Events, History, Jobs, Outcome};
 use muslin_lake::Lake;
-use muslin_loader::{KnownType, Loaded, Request, SetupStep};
+use muslin_loader::{KnownType, Loaded, Request, SetupStep, SetupWork};
 use muslin_runtime::{Actor, Compiler, Host, Services};
 use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
@@ -56,7 +56,20 @@ impl Session {
             (opening.join().unwrap_or_else(|_| Err(Error::failed("the catalog crashed"))), compiler)
         });
         let (catalog, compiler, identity) = (catalog?, compiler?, Identity::new(&data_dir));
-        let host = Host::new(Services { registry, compiler, catalog, identity, lake, history, events, jobs });
+        let sidecars = muslin_runtime::Sidecars::new(&data_dir);
+        let managed = muslin_managed::Store::new(&data_dir);
+        let host = Host::new(Services {
+            registry,
+            sidecars,
+            managed,
+            compiler,
+            catalog,
+            identity,
+            lake,
+            history,
+            events,
+            jobs,
+        });
         Ok(Self { gateway: Gateway::new(host.clone(), page_size), host, data_dir })
     }
 
@@ -83,7 +96,10 @@ impl Session {
             let types = host.registry.recognised_types().map(|known| KnownType {
                 name: known.name.clone(),
                 aliases: known.aliases.clone(),
-                storage_roots: known.storage_roots.clone(),
+                // Nothing is seeded into the managed root, and a definition may have a folder of its name.
+                storage_roots: Vec::from_iter(
+                    known.storage_roots.iter().filter(|it| Some(*it) != known.managed_root.as_ref()).cloned(),
+                ),
                 companions: known.companions.clone(),
             });
             let request = Request {
@@ -108,8 +124,8 @@ impl Session {
         parameters: Map<String, Value>,
     ) -> Result<(Uuid, Outcome)> {
         let (view, mut parameters) = (self.host.catalog.view(), Value::Object(parameters));
+        self.host.fill(actor, &mut parameters).await?;
         let scope = view.scope(actor.project.origin.as_deref());
-        scope.fill(&mut parameters)?;
         let (id, task) = self.host.start(jobs, actor, scope.named(item)?, None, &parameters)?;
         let outcome = task.await.map_err(Error::failed)?;
         jobs.settle().await;
@@ -120,15 +136,34 @@ impl Session {
     pub async fn set_up(&self, jobs: &Arc<Jobs>, actor: &Actor, steps: Vec<SetupStep>) -> Result<()> {
         let (catalog, actor) =
             (&self.host.catalog, Actor { principal: Principal::administrator().clone(), ..actor.clone() });
-        for SetupStep { run, parameters } in steps {
-            let failed = |error: Error| error.within(format!("the set-up step `{run}`"));
-            let id = catalog.view().scope(actor.project.origin.as_deref()).named(&run).map_err(failed)?.id;
-            let task = format!("set up {id} {}", serde_json::to_string(&parameters).or_fail("set-up")?);
-            if !catalog.is_done(&task)? {
-                self.run(jobs, &actor, &run, parameters).await?.1.error.map_or(Ok(()), Err).map_err(failed)?;
-                catalog.mark_done(&task)?;
+        for SetupStep { item, work } in steps {
+            let (name, key) = match &work {
+                SetupWork::Job(parameters) => (item.clone(), serde_json::to_string(parameters).or_fail("set-up")?),
+                SetupWork::Text { file, .. } => (file.clone(), file.clone()),
+            };
+            let failed = |error: Error| error.within(format!("the set-up step `{name}`"));
+            let found = catalog.view().scope(actor.project.origin.as_deref()).named(&item).map_err(failed)?.clone();
+            let task = format!("set up {} {key}", found.id);
+            if catalog.is_done(&task)? {
+                continue;
             }
+            let done = match work {
+                SetupWork::Job(parameters) => {
+                    self.run(jobs, &actor, &item, parameters).await?.1.error.map_or(Ok(()), Err)
+                }
+                SetupWork::Text { text, .. } => self.execute(&actor, &found, text.map_err(failed)?).await,
+            };
+            done.map_err(failed)?;
+            catalog.mark_done(&task)?;
         }
         Ok(())
+    }
+
+    /// Runs text in an item's own language, for its effects.
+    async fn execute(&self, actor: &Actor, item: &Arc<Item>, text: String) -> Result<()> {
+        let mut text = Value::String(text);
+        self.host.fill(actor, &mut text).await?;
+        let text = text.as_str().unwrap_or_default().to_owned();
+        self.host.query(actor, item, text, |_, rows| rows.into_batches().try_for_each(|batch| batch.map(drop))).await
     }
 }

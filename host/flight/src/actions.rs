@@ -3,7 +3,7 @@
 use crate::call::Call;
 use crate::statement::Statement;
 use crate::status::unsupported;
-use crate::{commands, encoding, session};
+use crate::{commands, session};
 use arrow_flight::sql::{ActionCreatePreparedStatementResult, Command, ProstMessageExt};
 use arrow_flight::{Action, ActionType};
 use muslin_error::{Error, Result};
@@ -54,7 +54,7 @@ impl Call {
         let statement = Statement::new(self, request.query, request.transaction_id)?;
         let result = ActionCreatePreparedStatementResult {
             prepared_statement_handle: statement.handle(),
-            dataset_schema: encoding::schema_bytes(&*statement.schema(self).await?)?,
+            dataset_schema: statement.announced_schema(self).await?,
             parameter_schema: Default::default(),
         };
         Ok(result.as_any().encode_to_vec())

@@ -115,7 +115,7 @@ impl Call {
     }
 
     fn is_queryable(&self, item: &Item) -> bool {
-        self.host.registry.item_type(&item.item_type).is_ok_and(|known| known.queryable)
+        self.host.registry.item_type(&item.item_type).is_ok_and(|known| known.queryable || known.sessions)
     }
 
     fn listing(&self, items: &[Arc<Item>]) -> String {

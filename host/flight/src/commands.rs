@@ -6,7 +6,7 @@ use crate::status::unsupported;
 use crate::{encoding, metadata};
 use arrow::array::RecordBatch;
 use arrow::datatypes::SchemaRef;
-use arrow_flight::sql::{Any, Command, ProstMessageExt, TicketStatementQuery};
+use arrow_flight::sql::{Any, Command, DoPutUpdateResult, ProstMessageExt, TicketStatementQuery};
 use arrow_flight::{FlightDescriptor, FlightEndpoint, FlightInfo, Ticket};
 use muslin_error::{Error, Result};
 use prost::Message;
@@ -20,7 +20,7 @@ pub fn decode(bytes: &[u8]) -> Result<Command> {
 pub fn refusal(command: &Command) -> Error {
     match command {
         Command::CommandStatementUpdate(_) | Command::CommandPreparedStatementUpdate(_) => {
-            unsupported("updates").with_hint("write tables through OneLake")
+            unsupported("updates of this item").with_hint("write tables through OneLake")
         }
         Command::CommandStatementIngest(_) => unsupported("ingestion").with_hint("write tables through OneLake"),
         Command::CommandPreparedStatementQuery(_) => unsupported("parameters"),
@@ -54,17 +54,32 @@ impl Call {
 
     pub async fn flight_info(&self, descriptor: FlightDescriptor) -> Result<FlightInfo> {
         let command = decode(&descriptor.cmd)?;
-        let ticket = match self.statement(&command)? {
+        let statement = self.statement(&command)?;
+        let ticket = match &statement {
             Some(it) => Ticket::new(TicketStatementQuery { statement_handle: it.handle() }.as_any().encode_to_vec()),
             None => Ticket::new(descriptor.cmd.clone()),
         };
-        let schema = match command {
+        let schema = match (command, statement) {
             // It was planned when it was prepared, and its stream starts with its columns.
-            Command::CommandPreparedStatementQuery(_) => Default::default(),
-            command => encoding::schema_bytes(&*self.schema(command).await?)?,
+            (Command::CommandPreparedStatementQuery(_), _) => Default::default(),
+            (_, Some(statement)) => statement.announced_schema(self).await?,
+            (command, None) => encoding::schema_bytes(&*self.schema(command).await?)?,
         };
         let info = FlightInfo { schema, ..FlightInfo::new() };
         Ok(info.with_endpoint(FlightEndpoint::new().with_ticket(ticket)).with_descriptor(descriptor).with_ordered(true))
+    }
+
+    /// Only an item with sessions takes updates.
+    pub async fn update(&self, command: &Command) -> Result<DoPutUpdateResult> {
+        let statement = match command {
+            Command::CommandStatementUpdate(it) => Statement::new(self, it.query.clone(), it.transaction_id.clone())?,
+            Command::CommandPreparedStatementUpdate(it) => Statement::of_handle(self, &it.prepared_statement_handle)?,
+            other => return Err(refusal(other)),
+        };
+        if !self.host.has_sessions(&statement.item) {
+            return Err(refusal(command));
+        }
+        Ok(DoPutUpdateResult { record_count: statement.update(self).await? })
     }
 
     pub async fn metadata(&self, command: Command) -> Result<RecordBatch> {

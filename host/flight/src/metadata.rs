@@ -24,10 +24,11 @@ pub fn server() -> Result<SqlInfoData> {
     info.append(SqlInfo::FlightSqlServerArrowVersion, arrow::ARROW_VERSION);
     info.append(SqlInfo::FlightSqlServerTransaction, SqlSupportedTransaction::None as i32);
     info.append(SqlInfo::SqlIdentifierQuoteChar, "\"");
-    for yes in [SqlInfo::FlightSqlServerReadOnly, SqlInfo::FlightSqlServerSql, SqlInfo::SqlAllTablesAreSelectable] {
+    for yes in [SqlInfo::FlightSqlServerSql, SqlInfo::SqlAllTablesAreSelectable] {
         info.append(yes, true);
     }
     for no in [
+        SqlInfo::FlightSqlServerReadOnly,
         SqlInfo::FlightSqlServerSubstrait,
         SqlInfo::FlightSqlServerCancel,
         SqlInfo::FlightSqlServerBulkIngestion,

@@ -2,16 +2,18 @@
 
 use crate::actions::{self, Answer};
 use crate::call::Call;
-use crate::commands::{decode, refusal};
+use crate::commands::decode;
 use crate::encoding;
 use crate::status::{status, unsupported};
 use arrow_flight::flight_service_server::FlightService;
+use arrow_flight::sql::Command;
 use arrow_flight::{
     Action, ActionType, Criteria, Empty, FlightData, FlightDescriptor, FlightInfo, HandshakeRequest, HandshakeResponse,
     PollInfo, PutResult, SchemaResult, Ticket,
 };
 use futures::stream::{self, BoxStream, StreamExt};
 use muslin_runtime::Host;
+use prost::Message;
 use std::sync::Arc;
 use tokio::sync::Semaphore;
 use tonic::{Request, Response, Status, Streaming};
@@ -89,9 +91,19 @@ impl FlightService for Service {
     }
 
     async fn do_put(&self, request: Request<Streaming<FlightData>>) -> Reply<Self::DoPutStream> {
-        let (_, mut messages) = self.admit(request)?;
+        let (call, mut messages) = self.admit(request)?;
         let descriptor = messages.message().await?.and_then(|first| first.flight_descriptor).unwrap_or_default();
-        Err(status(refusal(&decode(&descriptor.cmd).map_err(status)?)))
+        let command = decode(&descriptor.cmd).map_err(status)?;
+        // A client that binds no parameters may still send an empty batch.
+        if matches!(command, Command::CommandPreparedStatementUpdate(_) | Command::CommandStatementUpdate(_)) {
+            while let Some(message) = messages.message().await? {
+                if !message.data_body.is_empty() {
+                    return Err(status(unsupported("parameters")));
+                }
+            }
+        }
+        let result = call.update(&command).await.map_err(status)?;
+        Ok(all_of([PutResult { app_metadata: result.encode_to_vec().into() }]))
     }
 
     async fn do_action(&self, request: Request<Action>) -> Reply<Self::DoActionStream> {
@@ -113,6 +125,6 @@ impl FlightService for Service {
     }
 
     async fn do_exchange(&self, request: Request<Streaming<FlightData>>) -> Reply<Self::DoExchangeStream> {
-        self.refuse(request, "DoExchange")
+        crate::exchange::open(&self.host, request).await.map(Response::new)
     }
 }

@@ -8,6 +8,8 @@ use bytes::Bytes;
 use futures::{FutureExt, StreamExt, stream};
 use muslin_catalog::Item;
 use muslin_error::{Error, Result};
+use muslin_runtime::SCRIPT_FAILED;
+use relational::session::{Client, Event};
 use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
@@ -48,9 +50,35 @@ impl Statement {
         format!("{}\n{}", self.item.id, self.text).into()
     }
 
-    /// Rows are lazy, so this plans the query and runs nothing.
+    /// It runs nothing: a session describes the text, and any other rows are lazy.
     pub async fn schema(&self, call: &Call) -> Result<SchemaRef> {
+        if call.host.has_sessions(&self.item) {
+            let result = call.host.describe_script(&call.actor, &self.item, self.text.clone()).await?;
+            return Ok(encoding::plain(&result.into_rows()?.schema));
+        }
         call.host.query(&call.actor, &self.item, self.text.clone(), |_, rows| Ok(encoding::plain(&rows.schema))).await
+    }
+
+    /// The schema that a client is told beforehand. It is empty where only running the text will tell, as when the
+    /// text reads a table that it creates.
+    pub async fn announced_schema(&self, call: &Call) -> Result<Bytes> {
+        match self.schema(call).await {
+            Err(error) if error.code == SCRIPT_FAILED => Ok(Bytes::new()),
+            Ok(schema) if schema.fields().is_empty() && call.host.has_sessions(&self.item) => Ok(Bytes::new()),
+            schema => encoding::schema_bytes(&*schema?),
+        }
+    }
+
+    /// Runs it for its effects, and counts the rows of all its statements. It is -1 if none has a count.
+    pub async fn update(self, call: &Call) -> Result<i64> {
+        let mut total = None;
+        let count = |event| {
+            if let Event::Done { count: Some(count), .. } = event {
+                *total.get_or_insert(0) += count;
+            }
+        };
+        call.host.run_script(&call.actor, &self.item, Client::default(), self.text, count).await?;
+        Ok(total.map_or(-1, u64::cast_signed))
     }
 
     /// The stream owns the query, so dropping it cancels the work. `turn` is held until the work stops.

@@ -9,6 +9,7 @@ const MAX_MESSAGE_BYTES: usize = 2_000;
 
 pub fn status(error: Error) -> Status {
     let code = match error.kind {
+        _ if error.code == muslin_runtime::SCRIPT_FAILED => Code::InvalidArgument,
         ErrorKind::Invalid => Code::InvalidArgument,
         ErrorKind::NotFound => Code::NotFound,
         ErrorKind::Unsupported => Code::Unimplemented,

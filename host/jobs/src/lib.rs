@@ -19,7 +19,7 @@ pub use events::{Events, StoredEvent};
 pub use history::{History, Record};
 pub use job::{Completion, Job, Subject, Ticket};
 pub use node::{Ending, Event, Node, NodeId, Outcome, Run, Status};
-pub use tree::Jobs;
+pub use tree::{Attendance, Jobs};
 
 #[cfg(test)]
 mod tests;

@@ -1,14 +1,17 @@
 //! All the jobs of one host: creating them, numbering and reporting their nodes, and stopping them together.
 
+use crate::clock::Busy;
 use crate::job::no_such_step;
 use crate::limits::{self, MAX_RUNNING_JOBS};
 use crate::{Clock, Ending, Event, Job, Node, Outcome, Run, Subject};
+use muslin_catalog::Item;
 use muslin_error::Result;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 use uuid::Uuid;
 
 pub struct Jobs {
@@ -17,6 +20,18 @@ pub struct Jobs {
     pub(crate) cancellation: CancellationToken,
     pub(crate) running: TaskTracker,
     last_number: AtomicU64,
+}
+
+/// A visit whose holder does the work, with no task of its own. Dropping it ends the job.
+pub struct Attendance {
+    pub job: Arc<Job>,
+    _held: (Busy, TaskTrackerToken),
+}
+
+impl Drop for Attendance {
+    fn drop(&mut self) {
+        self.job.cancellation.cancel();
+    }
 }
 
 impl Jobs {
@@ -41,6 +56,11 @@ impl Jobs {
             job.supervise(work).await
         });
         Ok((id, task))
+    }
+
+    pub fn attend(self: &Arc<Self>, item: Arc<Item>) -> Result<Attendance> {
+        let job = self.create(None, Subject::Visit(item), &self.cancellation)?;
+        Ok(Attendance { job, _held: (self.clock.busy(), self.running.token()) })
     }
 
     pub fn cancel_all(&self) {

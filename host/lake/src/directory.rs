@@ -231,7 +231,7 @@ impl Directory {
         Self { top: self.top.clone(), prefix: String::new(), read_only: self.read_only.clone() }
     }
 
-    pub(crate) fn check_writable(&self) -> Result<()> {
+    pub fn check_writable(&self) -> Result<()> {
         self.writable_backing().and_then(|_| self.require_local())
     }
 

@@ -4,8 +4,9 @@
 
 use crate::{Call, Fault, Result};
 use http::StatusCode;
-use muslin_catalog::{Item, Role, Workspace, is_same_name};
+use muslin_catalog::{Item, Role, Workspace};
 use muslin_lake::{Directory, Node};
+use muslin_runtime::item_in_path;
 use std::collections::hash_map::Entry;
 use std::fmt;
 use std::sync::Arc;
@@ -45,7 +46,7 @@ impl Call {
         let workspace = self.view.scope(None).workspace(name).ok_or_else(|| {
             Fault::new(StatusCode::NOT_FOUND, "WorkspaceNotFound", format!("no workspace has the name or id `{name}`"))
         })?;
-        let workspace = self.view.require(&self.principal, workspace.id, needed)?.clone();
+        let workspace = self.view.require(&self.actor.principal, workspace.id, needed)?.clone();
         Ok(Target::Workspace { by_id: is_id(name) && name != workspace.name, workspace })
     }
 
@@ -60,7 +61,9 @@ impl Call {
             Target::Item(item) if self.root_names(item).iter().any(|root| root == name) => {
                 let root = match self.roots.lock().entry((item.id, name.to_owned())) {
                     Entry::Occupied(opened) => opened.get().clone(),
-                    Entry::Vacant(unopened) => unopened.insert(self.service.host.item_root(item, name)?).clone(),
+                    Entry::Vacant(unopened) => {
+                        unopened.insert(self.service.host.item_root(&self.actor, item, name)?).clone()
+                    }
                 };
                 Target::Stored(Location { item_id: item.id, root, path: String::new() })
             }
@@ -79,7 +82,10 @@ impl Call {
             return Err(managed(path));
         }
         match self.locate(path)? {
-            Target::Stored(location) if !location.path.is_empty() => Ok(location),
+            Target::Stored(location) if !location.path.is_empty() => {
+                location.root.check_writable()?;
+                Ok(location)
+            }
             _ => Err(managed(path)),
         }
     }
@@ -93,21 +99,7 @@ impl Call {
             let message = format!("`{name}`: give both the workspace and the item by name, or both by id");
             return Err(Fault::bad("FriendlyNameSupportDisabled", message));
         }
-        let is_here = |item: &&Arc<Item>| item.workspace_id == workspace.id;
-        let items = || self.view.items.values().filter(is_here);
-        let means = |item: &Item, own_name: &str| {
-            let typed = name.rsplit_once('.').filter(|(_, kind)| item.item_type.eq_ignore_ascii_case(kind));
-            typed.is_some_and(|(name, _)| is_same_name(own_name, name))
-        };
-        let is_alias = |item: &Item, alias: &String| {
-            means(item, alias) || ((by_id || alias.contains('.')) && is_same_name(alias, name))
-        };
-        let found = match by_id {
-            true => self.view.item(name).ok().filter(is_here),
-            false => items().find(|item| means(item, &item.name)),
-        };
-        let found = found.or_else(|| items().find(|item| item.aliases.iter().any(|alias| is_alias(item, alias))));
-        found.cloned().ok_or_else(|| {
+        item_in_path(&self.view, workspace.id, name).cloned().ok_or_else(|| {
             let hint = if by_id || name.contains('.') { "" } else { "; write it as `name.Type`" };
             let message = format!("workspace `{}` has no item `{name}`{hint}", workspace.name);
             Fault::new(StatusCode::NOT_FOUND, "ArtifactNotFound", message)

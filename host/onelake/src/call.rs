@@ -4,10 +4,11 @@ use crate::fault::explained;
 use crate::{Fault, OneLake, Result};
 use http::request::Parts;
 use http::{HeaderMap, Method, StatusCode, Uri};
-use muslin_catalog::{Principal, View};
+use muslin_catalog::View;
 use muslin_error::ErrorKind;
 use muslin_identity::{Audience, BaseUrl, Service};
 use muslin_lake::Directory;
+use muslin_runtime::Actor;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::str::FromStr;
@@ -24,7 +25,7 @@ pub enum Api {
 pub struct Call {
     pub service: Arc<OneLake>,
     pub view: Arc<View>,
-    pub principal: Arc<Principal>,
+    pub actor: Actor,
     pub api: Api,
     pub method: Method,
     /// Decoded, with no slash at either end.
@@ -64,7 +65,7 @@ impl Call {
         Ok(Self {
             view: service.host.catalog.view(),
             service,
-            principal: actor.principal,
+            actor,
             api,
             path: crate::address::decode(head.uri.path().as_bytes())?,
             query: parameters(&head.uri),

@@ -18,6 +18,8 @@ mod generated {
             "muslin:plugin/files.file": muslin_lake::File,
             "muslin:plugin/files.file-writer": muslin_lake::FileWriter,
             "muslin:plugin/http.body": crate::imports::ResponseBody,
+            "muslin:plugin/managed.connection": muslin_managed::Connection,
+            "muslin:plugin/managed.execution": muslin_managed::Execution,
             "muslin:plugin/rows.row-stream": crate::imports::RowStream,
             "muslin:plugin/rows.tally": muslin_engine::Tally,
         },
@@ -73,6 +75,8 @@ same_fields!(Error => wit::types::Error: kind, code, message, hint);
 same_fields!(wit::types::Error => Error: kind, code, message, hint);
 same_variants!(wit::jobs::Status => muslin_jobs::Status: Succeeded, Failed, Cancelled, Skipped, Inactive);
 same_variants!(muslin_jobs::Status => wit::jobs::Status: Succeeded, Failed, Cancelled, Skipped, Inactive);
+same_variants!(muslin_catalog::Role => wit::workspaces::Role: Viewer, Contributor, Member, Admin);
+same_fields!(exports::sessions::Table => exports::language::Table: schema, name, query);
 
 same_variants!(wit::files::Codec => archive::Codec: Gzip, Deflate, Bzip2);
 same_variants!(wit::files::Level => archive::Level: Optimal, Fastest);

@@ -1,7 +1,7 @@
 //! Calls into plugins: one function for each export of the WIT.
 
-use crate::bindings::call;
-use crate::bindings::exports::{activity, item_type, language, routes};
+use crate::bindings::exports::{activity, item_type, language, routes, sessions};
+use crate::bindings::{all_into, call};
 use crate::given::Assignment;
 use crate::imports::Output;
 use crate::instance::{Caller, Instance};
@@ -26,8 +26,32 @@ impl Caller {
             return Ok(properties.clone());
         }
         item.fault.clone().map_or(Ok(()), Err)?;
+        if !self.host.has_sessions(item) {
+            return self.prepare(item).await;
+        }
+        if self.preparing.contains(&item.id) {
+            return Err(Error::failed(format!("`{item}` is needed while it is being prepared")));
+        }
+        let _turn = match self.preparing.is_empty() {
+            true => {
+                let turn = self.job.cancellation.run_until_cancelled(self.host.preparing.lock());
+                Some(turn.await.ok_or_else(Error::cancelled)?)
+            }
+            false => None,
+        };
+        let mut within = self.clone();
+        within.preparing.push(item.id);
+        match item.answers.prepared.get() {
+            Some(properties) => Ok(properties.clone()),
+            None => within.prepare(item).await,
+        }
+    }
+
+    async fn prepare(&self, item: &Item) -> Result<String> {
         let mut settings = Value::Object(item.settings.clone());
-        self.host.catalog.view().scope_around(item.workspace_id).fill(&mut settings)?;
+        let (view, describe) =
+            (self.host.catalog.view(), |item: Arc<Item>| async move { self.description(&item).await });
+        self.host.fill_with(&view.scope_around(item.workspace_id), &mut settings, describe).await?;
         self.host
             .registry
             .provider(&item.item_type)?
@@ -57,7 +81,10 @@ impl Caller {
     }
 
     pub async fn describe(self) -> Result<String> {
-        let item = &*self.job.item;
+        self.description(&self.job.item).await
+    }
+
+    async fn description(&self, item: &Item) -> Result<String> {
         let mut instance = self.provider(item).await?;
         let description = call!(instance, item_type.call_describe(&item.into()))??;
         let description = instance.json(description)?;
@@ -119,12 +146,19 @@ impl Caller {
     }
 
     pub async fn tables(self) -> Result<Vec<QueryableTable>> {
+        if self.host.has_sessions(&self.job.item) {
+            let mut instance = self.session_instance().await?;
+            return Ok(all_into(call!(instance, sessions.call_tables(&self.job.item.as_ref().into()))??));
+        }
         let mut instance = self.language().await?;
         Ok(call!(instance, language.call_tables(&self.job.item.as_ref().into()))??)
     }
 
     pub async fn query(&self, text: String) -> Result<Rows> {
         let item = self.job.item.clone();
+        if self.host.has_sessions(&item) {
+            return self.host.run_script(&self.actor, &item, Default::default(), text, drop).await?.into_rows();
+        }
         Output::receive(self.language().await?, |mut instance| async move {
             Ok(call!(instance, language.call_execute(&item.as_ref().into(), &text))??)
         })

@@ -14,8 +14,8 @@ use wasmtime::{Config, Engine};
 /// How often a running plugin is interrupted, to share its thread and to notice cancellation.
 pub(crate) const TICK: Duration = Duration::from_millis(10);
 
-/// Parsers recurse. The default of 512 KB overflows before a guest's own 1 MB stack does.
-const WASM_STACK_BYTES: usize = 4 << 20;
+/// Parsers recurse, and this should outlast a guest's own stack of up to 8 MB. The host's imports get as much again.
+const WASM_STACK_BYTES: usize = 16 << 20;
 
 pub struct Compiler {
     linker: Linker<State>,

@@ -20,7 +20,9 @@ pub enum Capability {
     Http,
     Jobs,
     Lake,
+    Managed,
     Secrets,
+    Sidecar,
     Stores,
 }
 
@@ -38,7 +40,9 @@ impl Capability {
             Self::Http => "call the connection that it is given, and its allowed hosts",
             Self::Jobs => "start any activity or item, with any connection, as the job's user",
             Self::Lake => "read and write the files of any item that the job's user can",
+            Self::Managed => "keep managed tables for its own item types, and read any that the job's user can see",
             Self::Secrets => "read the credentials of the connection that it is given",
+            Self::Sidecar => "open sidecars' ports on loopback, and run those that it declares, outside the sandbox",
             Self::Stores => "read and write the object store of the connection that it is given",
         }
     }

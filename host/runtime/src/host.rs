@@ -8,13 +8,14 @@ use muslin_engine::{Context, Rows};
 use muslin_error::{Error, Result};
 use muslin_identity::{Audience, Identity};
 use muslin_jobs::{Events, History, Jobs, Outcome, Subject};
-use muslin_lake::{Directory, Lake};
+use muslin_lake::Lake;
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
-use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock, Weak};
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -25,6 +26,8 @@ pub struct Services {
     pub catalog: Catalog,
     pub identity: Identity,
     pub lake: Lake,
+    pub managed: Arc<muslin_managed::Store>,
+    pub sidecars: crate::Sidecars,
     pub history: History,
     pub events: Arc<Events>,
     /// Where jobs run that bring no clock of their own.
@@ -39,6 +42,11 @@ pub struct Host {
     pub callbacks: Arc<crate::Callbacks>,
     pub(crate) clients: Clients,
     pub(crate) emulator: OnceLock<Weak<dyn Emulator>>,
+    pub(crate) runtime: Handle,
+    /// One for each session that may yet be opened.
+    pub(crate) sessions: Arc<Semaphore>,
+    /// Is held while items with sessions are prepared, since each may prepare others while it holds locks.
+    pub(crate) preparing: tokio::sync::Mutex<()>,
 }
 
 /// On whose behalf a job runs, and what its connections are bound to. Its children inherit both.
@@ -57,9 +65,11 @@ impl Deref for Host {
 }
 
 impl Host {
+    /// Must be called inside the Tokio runtime.
     pub fn new(services: Services) -> Arc<Self> {
-        let (project, running, clients, emulator) = Default::default();
-        Arc::new(Self { services, project, running, callbacks: Arc::default(), clients, emulator })
+        let (project, running, callbacks, clients, emulator, preparing) = Default::default();
+        let (runtime, sessions) = (Handle::current(), Arc::new(Semaphore::new(crate::MAX_SESSIONS)));
+        Arc::new(Self { services, project, running, callbacks, clients, emulator, runtime, sessions, preparing })
     }
 
     /// The project that this process was started on.
@@ -81,24 +91,6 @@ impl Host {
         let header = headers.get(http::header::AUTHORIZATION).map(http::HeaderValue::as_bytes);
         let principal = self.identity.authenticate(&self.catalog.view(), header, accepted)?;
         Ok(Actor { principal, project: self.project() })
-    }
-
-    /// An item's top-level folders. One whose plugin is gone keeps those that it has on disk.
-    pub fn storage_roots(&self, item: &Item) -> Cow<'_, [String]> {
-        let recognised = || self.registry.recognised_types().find(|known| known.name == item.item_type);
-        match self.registry.item_type(&item.item_type).ok().or_else(recognised) {
-            Some(known) => known.storage_roots.as_slice().into(),
-            None => self.lake.existing_roots(item.workspace_id, item.id).into(),
-        }
-    }
-
-    /// One storage root of an item. The caller checks roles.
-    pub fn item_root(&self, item: &Item, root: &str) -> Result<Directory> {
-        let roots = self.storage_roots(item);
-        if !roots.iter().any(|known| known == root) {
-            return Err(Error::not_found(format!("`{item}` has no folder `{root}`, only {roots:?}")));
-        }
-        self.lake.item_root(item.workspace_id, item.id, &item.to_string(), root)
     }
 
     /// Starts a job of the item, or else its default one. Whatever stops it from running is its outcome.
@@ -167,7 +159,7 @@ impl Host {
         self.visit(actor, item, Caller::tables).await
     }
 
-    /// Runs `text` in the item's language. `consume` gets the rows, on a blocking thread.
+    /// Runs `text` in the item's language. `consume` gets the rows of its last result, on a blocking thread.
     pub async fn query<T: Send + 'static>(
         self: &Arc<Self>,
         actor: &Actor,

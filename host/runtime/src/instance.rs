@@ -2,7 +2,7 @@
 
 use crate::bindings::{World, wit};
 use crate::given::Assignment;
-use crate::imports::{HttpSession, Output};
+use crate::imports::{Holder, HttpSession, Output};
 use crate::log::Log;
 use crate::meter::Meter;
 use crate::outbound::Outbound;
@@ -14,6 +14,7 @@ use muslin_error::{Error, Result};
 use muslin_jobs::{Job, Outcome};
 use std::cell::Cell;
 use std::sync::Arc;
+use uuid::Uuid;
 use wasmtime::component::{HasSelf, InstancePre, Linker, Resource, ResourceTable, ResourceTableError};
 use wasmtime::{Engine, Store, UpdateDeadline};
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
@@ -32,17 +33,32 @@ pub(crate) struct Caller {
     pub is_proposal: bool,
     /// `None` unless the job is an activity.
     pub assignment: Option<Arc<Assignment>>,
+    /// The items with sessions whose `prepare` this call is part of.
+    pub preparing: Vec<Uuid>,
     nesting: usize,
 }
 
 impl Caller {
     pub fn new(host: Arc<Host>, actor: Actor, job: Arc<Job>) -> Self {
-        Self { host, actor, job, is_proposal: false, assignment: None, nesting: 0 }
+        Self { host, actor, job, is_proposal: false, assignment: None, preparing: Vec::new(), nesting: 0 }
     }
 
     /// Fails unless the job's principal has this role where the item is.
     pub fn require(&self, item: &Item, role: Role) -> Result<()> {
         self.host.catalog.view().require(&self.actor.principal, item.workspace_id, role).map(drop)
+    }
+
+    pub fn require_provider(&self, item: &Item, plugin: &Arc<Plugin>) -> Result<()> {
+        if Arc::ptr_eq(self.host.registry.provider(&item.item_type)?.0, plugin) {
+            return Ok(());
+        }
+        Err(Error::denied(format!("{plugin} does not provide `{item}`")))
+    }
+
+    /// Reads a workspace's id, if the job's principal has this role there.
+    pub fn workspace(&self, id: &str, role: Role) -> Result<Uuid> {
+        let id = id.parse().map_err(|_| Error::not_found(format!("no workspace has the id `{id}`")))?;
+        self.host.catalog.view().require(&self.actor.principal, id, role).map(|_| id)
     }
 
     /// An item by its id, if the job's principal has this role where it is.
@@ -54,18 +70,18 @@ impl Caller {
         self.require(&item, role).map(|()| item)
     }
 
+    pub fn context(&self) -> Context {
+        let (staging, cancellation) = (self.host.lake.staging().clone(), self.job.cancellation.clone());
+        Context { staging, cancellation, runtime: self.host.runtime.clone() }
+    }
+
     /// Runs engine or lake work on a blocking thread. Cancellation waits for it to stop by itself.
     pub fn blocking<T, F>(&self, work: F) -> impl Future<Output = Result<T>> + Send + use<T, F>
     where
         T: Send + 'static,
         F: FnOnce(&Context) -> Result<T> + Send + 'static,
     {
-        let hold = self.job.hold();
-        let cx = Context {
-            staging: self.host.lake.staging().clone(),
-            cancellation: self.job.cancellation.clone(),
-            runtime: tokio::runtime::Handle::current(),
-        };
+        let (hold, cx) = (self.job.hold(), self.context());
         async move {
             let _hold = hold;
             cx.check()?;
@@ -81,6 +97,10 @@ pub(crate) struct State {
     /// Whether this call is the activity that the job runs.
     pub is_activity: bool,
     pub output: Output,
+    /// Of the result that it is sending to a reader.
+    pub result_types: Vec<relational::Type>,
+    /// `None` until it connects to the managed tables.
+    pub holder: Option<Arc<Holder>>,
     pub meter: Meter,
     pub outbound: Outbound,
     pub session: HttpSession,
@@ -161,6 +181,8 @@ impl Instance {
             plugin: plugin.clone(),
             is_activity: false,
             output: Output::Closed,
+            result_types: Vec::new(),
+            holder: None,
             meter: Meter::new(plugin.clone()),
             outbound: Outbound { caller: caller.clone(), plugin: plugin.clone(), given: None },
             session: HttpSession::default(),
@@ -201,12 +223,11 @@ impl Instance {
         !may_call && !state.has_reached_out.get() && state.meter.has_barely_grown() && state.log.is_empty()
     }
 
-    pub fn reassigned(mut self, caller: &Caller) -> Self {
+    pub fn reassign(&mut self, caller: &Caller) {
         let state = self.store.data_mut();
         state.caller = Caller { nesting: caller.nesting + 1, ..caller.clone() };
         state.outbound.caller = caller.clone();
-        state.meter.made_progress();
-        self
+        state.meter.restart();
     }
 
     /// Turns a trap into an error that names the plugin.

@@ -1,6 +1,7 @@
 //! Runs plugins: finds them, compiles them on first use, and implements the WIT's imports on the other host crates.
 //!
-//! Every call into a plugin has an instance to itself, so nothing re-enters and a trap fails one job alone.
+//! Every call into a plugin, or session with one, has an instance to itself, so nothing re-enters and a trap fails
+//! that alone.
 //!
 //! Invariant: a built-in plugin differs from an outside one only in where its bytes come from.
 //! Invariant: the host names no item type, activity or connector. It routes by the plugins' manifests.
@@ -19,14 +20,19 @@ mod instance;
 mod log;
 mod manifest;
 mod meter;
+mod names;
 mod outbound;
 mod package;
+mod placeholders;
 mod plugin;
 mod plugins_file;
 mod registry;
 mod replace;
+mod roots;
 mod saved;
+mod sessions;
 mod settings;
+mod sidecars;
 mod signing;
 mod spares;
 mod stores;
@@ -40,6 +46,7 @@ pub use grants::{Capability, HostPattern, Limits};
 pub use host::{Actor, Host, Services};
 pub use imports::Callbacks;
 pub use manifest::{Creation, DefinitionCall, ItemType, JobType, Manifest, Route};
+pub use names::item_in_path;
 pub use outbound::{EmulatedBody, Emulator};
 pub use package::{MAX_PACKAGE_BYTES, Package, WIT_VERSION};
 pub use plugin::Plugin;
@@ -47,4 +54,6 @@ pub use plugins_file::{Digest, Driver, Entry, PluginsFile};
 pub use registry::{BuiltIn, Registry};
 pub use replace::replace_file;
 pub use saved::{ConnectionType, SavedCredentials};
+pub use sessions::{LastResult, MAX_SESSIONS, Response, Responses, SCRIPT_FAILED, Session};
 pub use settings::Schema;
+pub use sidecars::{Sidecar, Sidecars};

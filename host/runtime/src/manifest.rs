@@ -1,6 +1,6 @@
 //! A plugin's `plugin.toml`: what it provides and what it needs, so that the host routes without compiling.
 
-use crate::{Capability, ConnectionType, HostPattern, Limits, Schema};
+use crate::{Capability, ConnectionType, HostPattern, Limits, Schema, Sidecar};
 use muslin_catalog::Role;
 use muslin_error::{Error, Result};
 use serde::Deserialize;
@@ -36,6 +36,8 @@ pub struct Manifest {
     pub connection_types: Vec<ConnectionType>,
     #[serde(default)]
     pub routes: Vec<Route>,
+    #[serde(default)]
+    pub sidecars: Vec<Sidecar>,
 }
 
 #[derive(Deserialize)]
@@ -69,9 +71,17 @@ pub struct ItemType {
     /// Its top-level folders in OneLake.
     #[serde(default)]
     pub storage_roots: Vec<String>,
+    /// The one of them where its managed tables are published. It is read-only to everybody.
+    pub managed_root: Option<String>,
+    /// Whether the plugin exports sessions for items of this type. Queries then go through one.
+    #[serde(default)]
+    pub sessions: bool,
     /// Whether the plugin exports a language for items of this type.
     #[serde(default)]
     pub queryable: bool,
+    /// By the name that `{{ITEM.name}}` has for it: a JSON pointer to `/displayName`, or into `/properties`.
+    #[serde(default)]
+    pub placeholders: BTreeMap<String, String>,
 }
 
 /// How Fabric's API answers a request to create an item.
@@ -130,23 +140,36 @@ pub enum BindingKind {
     Item,
     Folder,
     Url,
+    /// A connection that is bound to an item.
+    #[serde(rename = "stand-in")]
+    StandIn,
     /// The plugin itself is the store, so a dataset names no connection.
     None,
 }
 
 impl BindingKind {
     fn adjective(self) -> String {
-        if self == Self::None { "connectionless".to_owned() } else { self.to_string() }
+        match self {
+            Self::None => "connectionless".to_owned(),
+            Self::StandIn => "stand-in".to_owned(),
+            _ => self.to_string(),
+        }
     }
 }
 
 impl fmt::Display for BindingKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&format!("{self:?}").to_lowercase())
+        // As the key in `muslin.toml` is spelled.
+        let kind = if *self == Self::StandIn { &Self::Item } else { self };
+        formatter.write_str(&format!("{kind:?}").to_lowercase())
     }
 }
 
 impl ItemType {
+    fn lacks_managed_root(&self) -> bool {
+        self.managed_root.as_ref().is_some_and(|root| !self.storage_roots.contains(root))
+    }
+
     pub fn is_operation(&self, call: DefinitionCall) -> bool {
         self.definition_operations.as_ref().map_or(self.creation == Creation::Operation, |calls| calls.contains(&call))
     }
@@ -184,10 +207,15 @@ impl Manifest {
         let manifest: Self = crate::plugins_file::parse(text, &label)?;
         let is_allowed = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit() || byte == b'-';
         let (name, provisions) = (&manifest.name, Vec::from_iter(manifest.provisions()));
-        let problem = if !name.starts_with(char::is_alphabetic) || name.len() > 64 || !name.bytes().all(is_allowed) {
+        let is_name = |it: &str| it.starts_with(char::is_alphabetic) && it.len() <= 64 && it.bytes().all(is_allowed);
+        let problem = if !is_name(name) {
             "a plugin's `name` has up to 64 small letters, digits and hyphens, and starts with a letter".to_owned()
+        } else if manifest.sidecars.iter().any(|it| !is_name(&it.name) || it.command.is_empty()) {
+            "a sidecar has a `name` that is spelled as a plugin's is, and a `command`".to_owned()
         } else if let Some(stray) = manifest.settings.keys().find(|key| provisions.iter().all(|it| it.name != *key)) {
             format!("[settings.{stray}] is for a type that the plugin does not provide")
+        } else if let Some(known) = manifest.item_types.iter().find(|it| it.lacks_managed_root()) {
+            format!("the `managed_root` of `{}` is not one of its `storage_roots`", known.name)
         } else {
             drop(provisions);
             return Ok(manifest);
@@ -208,7 +236,8 @@ impl Manifest {
             name: item_type,
             wording: format!("the route `{method} {path}`"),
         });
-        item_types.chain(activities).chain(connectors).chain(connection_types).chain(routes)
+        let sidecars = self.sidecars.iter().map(move |it| of("sidecar", &it.name));
+        item_types.chain(activities).chain(connectors).chain(connection_types).chain(routes).chain(sidecars)
     }
 
     /// Gives up all that it provides for the type of this name.
@@ -219,6 +248,7 @@ impl Manifest {
         self.connectors.iter_mut().for_each(|it| it.store_types.retain(is_other));
         self.connection_types.retain(|it| is_other(&it.name));
         self.routes.retain(|it| is_other(&it.item_type));
+        self.sidecars.retain(|it| is_other(&it.name));
     }
 
     /// `settings` is called only if the type has a schema.

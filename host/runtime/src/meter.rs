@@ -29,6 +29,11 @@ impl Meter {
         self.ticks = 0;
     }
 
+    /// Its limits count afresh for the next call.
+    pub fn restart(&mut self) {
+        (self.ticks, self.staged_bytes) = (0, 0);
+    }
+
     pub fn mark_start(&mut self) {
         self.initial_bytes = self.memory_bytes;
     }

@@ -43,6 +43,9 @@ pub trait Emulator: Send + Sync {
 
     /// Where a request reaches the host's [`Callbacks`](crate::Callbacks) with this token.
     fn callback_url(&self, token: &str) -> Result<String>;
+
+    /// Where sidecars call. It is there with no server too.
+    fn private_url(&self) -> Result<String>;
 }
 
 #[derive(Clone)]

@@ -17,7 +17,10 @@ impl Caller {
     pub async fn activity_instance(&self, plugin: &Arc<Plugin>) -> Result<Instance> {
         let spare = self.spares().and_then(|spares| spares.0.lock().extract_if(.., |it| it.is_of(plugin)).next());
         let mut instance = match spare {
-            Some(spare) => spare.reassigned(self),
+            Some(mut spare) => {
+                spare.reassign(self);
+                spare
+            }
             None => Instance::new(self, plugin).await?,
         };
         instance.store.data_mut().is_activity = true;

@@ -31,6 +31,15 @@ pub struct Argument {
     /// `None` asks for the parameter's default.
     pub value: Option<Value>,
     pub is_output: bool,
+    /// In place of a value, for a parameter of a table type.
+    pub table: Option<TableArgument>,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+pub struct TableArgument {
+    /// One for each of the type's. `None` takes its default, and has no value in the rows.
+    pub columns: Vec<Option<Column>>,
+    pub rows: Vec<Vec<Value>>,
 }
 
 #[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]

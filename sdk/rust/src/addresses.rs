@@ -3,7 +3,7 @@
 //! Invariant: a service that is not served has a name under `.invalid`, which never resolves.
 
 use crate::catalog::Item;
-use crate::{Error, Result, json};
+use crate::{Error, Result, json, sidecars};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -19,9 +19,13 @@ pub fn unserved(id: &str, service: &str) -> String {
     format!("{id}.{service}.not-served-by-muslin.invalid")
 }
 
-/// As in Fabric, a workspace has one.
+/// As in Fabric, a workspace has one. It is served if some plugin declares the sidecar `tds`, and both that plugin
+/// and the caller hold the `sidecar` grant.
 pub fn sql_server(item: &Item) -> String {
-    unserved(&item.workspace_id, "sql")
+    match sidecars::port("tds", &item.workspace_id) {
+        Ok(port) => format!("localhost,{port}"),
+        Err(_) => unserved(&item.workspace_id, "sql"),
+    }
 }
 
 /// The `sqlEndpointProperties` of an item that has that companion.

@@ -7,13 +7,16 @@ use crate::bindings::connector::exports::muslin::plugin::connector;
 use crate::bindings::item_type::exports::muslin::plugin::item_type;
 use crate::bindings::language::exports::muslin::plugin::language;
 use crate::bindings::routes::exports::muslin::plugin::routes;
+use crate::bindings::sessions::exports::muslin::plugin::sessions;
 use crate::catalog::{Change, Item, Part};
 use crate::connectors::{Place, Purpose, Request};
 use crate::routes::Reply;
 use crate::rows::{Column, RowStream};
 use crate::wit::types;
-use crate::{ActivityWithOutcome, Connector, Error, ItemType, Language, Outcome, Result, Routes, json};
+use crate::{ActivityWithOutcome, Connector, Error, ItemType, Language, Outcome, Result, Routes, Session, json};
 use serde_json::Value;
+use std::any::Any;
+use std::cell::RefCell;
 use std::marker::PhantomData;
 
 pub struct Export<T>(PhantomData<T>);
@@ -129,6 +132,40 @@ impl<T: Language> language::Guest for Export<T> {
     }
 }
 
+thread_local! {
+    /// An instance has one at most.
+    static SESSION: RefCell<Option<Box<dyn Any>>> = const { RefCell::new(None) };
+}
+
+fn in_session<T: Session>(work: impl FnOnce(&T) -> Result<()>) -> Result<()> {
+    SESSION.with_borrow(|session| {
+        let session = session.as_ref().and_then(|it| it.downcast_ref());
+        session.map_or_else(|| Err(Error::failed("no session is open")), work)
+    })
+}
+
+impl<T: Session> sessions::Guest for Export<T> {
+    fn open(item: Item, client: Vec<u8>) -> Result<()> {
+        report_panics();
+        SESSION.set(Some(Box::new(T::open(&item, &client)?)));
+        Ok(())
+    }
+
+    fn perform(request: Vec<u8>) -> Result<()> {
+        in_session(|session: &T| session.perform(&request))
+    }
+
+    fn run_script(text: String) -> Result<()> {
+        in_session(|session: &T| session.run_script(&text))
+    }
+
+    fn tables(item: Item) -> Result<Vec<sessions::Table>> {
+        report_panics();
+        let table = |language::Table { schema, name, query }| sessions::Table { schema, name, query };
+        Ok(T::tables(&item)?.into_iter().map(table).collect())
+    }
+}
+
 impl From<Outcome> for types::Outcome {
     fn from(outcome: Outcome) -> Self {
         Self { output: outcome.output.to_string(), error: outcome.error }
@@ -184,6 +221,14 @@ macro_rules! export_connector {
 macro_rules! export_language {
     ($type:ty) => {
         $crate::export_as!(language, bind_language, $type);
+    };
+}
+
+/// Exports [`Session`](crate::Session).
+#[macro_export]
+macro_rules! export_session {
+    ($type:ty) => {
+        $crate::export_as!(sessions, bind_sessions, $type);
     };
 }
 

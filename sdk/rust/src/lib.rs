@@ -7,6 +7,7 @@
 //! | [`Activity`] | [`export_activity!`] | A pipeline activity |
 //! | [`Connector`] | [`export_connector!`] | A store of files or rows |
 //! | [`Language`] | [`export_language!`] | Queries against an item |
+//! | [`Session`] | [`export_session!`] | Sessions with an item, which keep state between requests |
 //!
 //! The modules are the host's capabilities. Each works only if `plugins.toml` grants it to the plugin.
 
@@ -28,7 +29,7 @@ mod sending;
 mod traits;
 
 pub use error::{Error, ErrorKind, Result};
-pub use traits::{Activity, ActivityWithOutcome, Connector, ItemType, Language, NoSettings, Outcome, Routes};
+pub use traits::{Activity, ActivityWithOutcome, Connector, ItemType, Language, NoSettings, Outcome, Routes, Session};
 
 #[doc(hidden)]
 #[allow(unsafe_code, clippy::all, clippy::expect_used, clippy::panic, clippy::unwrap_used)]
@@ -76,20 +77,29 @@ pub mod bindings {
         language, "language-plugin", "bind_language", "plugin_sdk::bindings::language",
         "muslin:plugin/types@0.2.0" => types, "muslin:plugin/catalog@0.2.0" => catalog
     );
+    kind!(
+        sessions, "sessions-plugin", "bind_sessions", "plugin_sdk::bindings::sessions",
+        "muslin:plugin/types@0.2.0" => types, "muslin:plugin/catalog@0.2.0" => catalog
+    );
 }
 
 use bindings::muslin::plugin as wit;
 
+/// Whoever waits for what a call produces. Events are those of the crate `relational`, encoded.
+pub mod client {
+    pub use crate::wit::client::{emit, is_cancelled};
+}
+
 /// The one connection that a call is given. Its credentials need the `secrets` capability.
 pub mod connection {
     pub use crate::wit::connection::{
-        BasicCredentials, ClientCredentials, Credentials, HeaderCredentials, Target, current, reveal,
+        BasicCredentials, ClientCredentials, Credentials, HeaderCredentials, Target, current, reveal, stand_in_item,
     };
 }
 
 /// SQL on the call's connection, through a driver that the host loads.
 pub mod databases {
-    pub use crate::wit::databases::{ResultColumn, Session, Target};
+    pub use crate::wit::databases::{Reply, ResultColumn, Session, Target};
 }
 
 /// Files and directories, as handles on what the host holds.
@@ -97,6 +107,11 @@ pub mod files {
     pub use crate::wit::files::{ArchiveFormat, Codec, Directory, Entry, File, FileWriter, Level, pack, scratch};
     pub use crate::wit::lake::open as open_item_root;
     pub use crate::wit::stand_ins::open as open_stand_in;
+}
+
+/// Managed tables. The crate `relational` says what each call does, and encodes the values that it takes as bytes.
+pub mod managed {
+    pub use crate::wit::managed::{Attachment, Connection, Execution, Space, open_container, open_parent};
 }
 
 /// Streams of rows, which the host decodes, converts and encodes.
@@ -107,9 +122,14 @@ pub mod rows {
     pub use crate::wit::output::{send_arrow, send_documents, send_rows};
     pub use crate::wit::rows::{
         Column, Conversion, DataType, DelimitedFormat, DocumentField, Encoded, Format, JsonFormat, ParquetFormat,
-        PathStep, ProjectedColumn, RowStream, SkippedRow, SourceFile, Tally, ValueSource, count, decode, encode,
-        flatten, infer_types, nest, project, without_blanks,
+        PathStep, ProjectedColumn, RowStream, SkippedRow, SourceFile, Tally, ValueSource, count, decode, decode_fields,
+        encode, flatten, infer_types, nest, project, without_blanks,
     };
+}
+
+/// Programs that run beside the host, outside the sandbox.
+pub mod sidecars {
+    pub use crate::wit::sidecars::port;
 }
 
 /// Object stores, as directories.
@@ -124,6 +144,11 @@ pub mod tables {
         Description, NamedTable, Optimization, Optimized, Version, WriteMode, Written, describe, optimize, query, scan,
         vacuum, write,
     };
+}
+
+/// What a workspace holds, and who is asking. It needs the `catalog` capability.
+pub mod workspaces {
+    pub use crate::wit::workspaces::{Principal, Role, caller, database, get as item, items, locate};
 }
 
 /// 64 random bits.

@@ -106,3 +106,18 @@ pub trait Language {
     /// Runs `text` and sends its result with [`crate::rows::send_rows`].
     fn execute(item: &Item, text: &str) -> Result<()>;
 }
+
+/// One client's stay with an item. It answers through [`crate::client::emit`], and an error ends it.
+///
+/// `client` and `request` are those of the crate `relational`, encoded.
+pub trait Session: Sized + 'static {
+    fn open(item: &Item, client: &[u8]) -> Result<Self>;
+
+    fn perform(&self, request: &[u8]) -> Result<()>;
+
+    /// Runs text as a file would hold it, which may make several requests. It stops after one that fails.
+    fn run_script(&self, text: &str) -> Result<()>;
+
+    /// The tables that a query can name.
+    fn tables(item: &Item) -> Result<Vec<QueryableTable>>;
+}

@@ -2,6 +2,7 @@
 //! test grants what it needs.
 
 mod rows;
+mod tables;
 
 use plugin_sdk::callbacks::Callback;
 use plugin_sdk::connectors::Address;
@@ -62,6 +63,7 @@ impl Activity for Misbehave {
             "give itself a connection" => start_itself(&target)?,
             "callbacks" => Callback::open()?.url().into(),
             "catalog" => catalog::find(None, "LH", "Lakehouse")?.id.into(),
+            "sidecar" => plugin_sdk::sidecars::port("tds", "")?.into(),
             "clock" => clock::sleep(Duration::ZERO).map(done)?,
             "connectors" => Address::new("Lakehouse", None, &json!({}), &json!({})).read().map(drop).map(done)?,
             "databases" => databases::Session::open(None, 1000).map(drop).map(done)?,
@@ -70,8 +72,10 @@ impl Activity for Misbehave {
             "http" => Request::new("GET", http::url(&target)?).send()?.status.into(),
             "jobs" => jobs::begin_step(None, "step", "Step", None)?.into(),
             "lake" => files::open_item_root(&target, "Files").map(drop).map(done)?,
+            "managed" => plugin_sdk::managed::Connection::open().map(drop).map(done)?,
             "secrets" => format!("{:?}", connection::reveal()?).into(),
             "stores" => stores::open(stores::Protocol::S3, "bucket").map(drop).map(done)?,
+            other if let Some(trick) = other.strip_prefix("tables: ") => tables::misuse(trick, &target)?,
             other => return Err(Error::invalid(format!("there is no trick `{other}`"))),
         };
         Ok(json!({"result": result}))

@@ -93,17 +93,19 @@ pub(super) async fn update(call: Call, address: ItemAddress, body: Result<Json<U
 pub(super) async fn delete(call: Call, address: ItemAddress) -> Result {
     let role = if call.parsed("hardDelete")? == Some(true) { Role::Admin } else { Role::Contributor };
     call.blocking(move |call @ Call { host, .. }| {
-        let item = host.catalog.change(|change| -> Result<_> {
+        let (item, deleted) = host.catalog.change(|change| -> Result<_> {
             let item = call.item(change, &address, role)?;
             saving::refuse_companion(&item)?;
             if host.registry.item_type(&item.item_type).is_ok_and(|known| known.creation == Creation::Refused) {
                 return Err(saving::not_for_this_item(format!("clients cannot delete `{item}`")));
             }
             host.cancel(|_, running| running == item.id);
+            let deleted = change.items.values().filter(|it| it.id == item.id || it.parent_id == Some(item.id));
+            let deleted = Vec::from_iter(deleted.cloned());
             change.remove_item(item.id)?;
-            Ok(item)
+            Ok((item, deleted))
         })?;
-        host.lake.remove(item.workspace_id, Some(item.id))?;
+        host.remove_data(item.workspace_id, Some(item.id), &deleted)?;
         Ok(reply::done())
     })
     .await

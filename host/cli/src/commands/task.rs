@@ -90,6 +90,7 @@ impl Invocation {
         let project = Arc::new(muslin_catalog::Project { environment, ..project });
         if self.owns_host {
             self.session.host.set_project(project.clone());
+            self.session.host.reopen_ports(false);
         }
         Ok((project, setup))
     }

@@ -75,6 +75,7 @@ impl Server {
         if let Some(watch) = watch {
             tasks.spawn(watch.follow(stop.clone()));
         }
+        session.host.reopen_ports(true);
         claim.announce(&info)?;
         // The first token would wait for its key, so that is made meanwhile.
         let host = session.host.clone();

@@ -87,6 +87,15 @@ pub fn decode(cx: &Context, files: Vec<SourceFile>, format: &Format, extra_colum
     decode_in_parts(cx, files, format, extra_columns, PART_BYTES)
 }
 
+/// Reads the first `count` fields of each record, however many it has. Those that it lacks are null.
+pub fn decode_fields(cx: &Context, files: Vec<File>, format: &DelimitedFormat, count: u16) -> Result<Rows> {
+    if format.header || count == 0 {
+        return Err(Error::invalid("to read fields by their number, there must be one at least, and no header"));
+    }
+    let files = files.into_iter().map(|file| SourceFile { file, extra_values: Vec::new() });
+    delimited::decode(cx, files.collect(), format, &[], Some(count.into()), PART_BYTES)
+}
+
 fn decode_in_parts(
     cx: &Context,
     files: Vec<SourceFile>,
@@ -98,7 +107,7 @@ fn decode_in_parts(
         return Err(Error::invalid(format!("`{}` needs one value for each extra column", source.file.label())));
     }
     match format {
-        Format::Delimited(format) => delimited::decode(cx, files, format, extra_columns, part_bytes),
+        Format::Delimited(format) => delimited::decode(cx, files, format, extra_columns, None, part_bytes),
         Format::Json(format) => json::decode(cx, files, format, extra_columns, part_bytes),
         Format::Parquet(_) => parquet_reader::decode(cx, files, extra_columns),
     }

@@ -48,7 +48,7 @@ impl Cursor {
 pub fn workspaces(call: &Call) -> Result<Reply> {
     let (cursor, size) = (Cursor::of(call, String::new())?, page_size(call)?);
     let prefix = call.query("prefix").unwrap_or_default();
-    let visible = call.view.workspaces.values().filter(|workspace| call.principal.role_in(workspace).is_some());
+    let visible = call.view.workspaces.values().filter(|workspace| call.actor.principal.role_in(workspace).is_some());
     let mut entries = Vec::from_iter(visible.map(|workspace| workspace.name.as_str()));
     entries.retain(|name| name.starts_with(prefix) && **name >= *cursor.from);
     entries.sort_unstable();

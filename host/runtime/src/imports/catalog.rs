@@ -5,7 +5,6 @@ use crate::bindings::wit::catalog::{Host, Item};
 use crate::instance::State;
 use muslin_catalog::Role::{Contributor, Viewer};
 use muslin_error::{Error, Result};
-use std::sync::Arc;
 
 /// Every item's state is held in memory.
 const MAX_STATE_BYTES: usize = 1 << 20;
@@ -57,9 +56,7 @@ impl Host for State {
     async fn set_state(&mut self, item_id: String, state: String) -> Result<()> {
         let caller = self.granted(Catalog)?;
         let (item, host) = (caller.item(&item_id, Contributor)?, caller.host.clone());
-        if !Arc::ptr_eq(host.registry.provider(&item.item_type)?.0, &self.plugin) {
-            return Err(Error::denied(format!("plugin `{}` does not provide `{item}`", self.plugin.manifest.name)));
-        }
+        caller.require_provider(&item, &self.plugin)?;
         if state.len() > MAX_STATE_BYTES {
             return Err(Error::denied(format!("the state of `{item}` would be over {MAX_STATE_BYTES} bytes")));
         }

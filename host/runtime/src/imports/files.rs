@@ -42,13 +42,12 @@ impl wit::lake::Host for State {
     async fn open(&mut self, item_id: String, root: String) -> Result<Resource<Directory>> {
         let caller = self.granted(Lake)?;
         let item = caller.item(&item_id, Role::Viewer)?;
-        let directory = caller.host.item_root(&item, &root)?;
         let visited = Some(&caller.job.item).filter(|_| caller.job.runs().next().is_none());
         match caller.require(&item, Role::Contributor) {
-            Ok(()) => self.give(directory),
+            Ok(()) => self.give(caller.item_root(&item, &root).await?),
             // A Viewer may look at rows, as through a SQL endpoint, and no job of theirs may touch files.
             Err(refusal) if visited.is_some_and(|it| it.parent_id.unwrap_or(it.id) == item.id) => {
-                self.give(directory.read_only(refusal))
+                self.give(caller.item_root(&item, &root).await?.read_only(refusal))
             }
             Err(refusal) => Err(refusal),
         }

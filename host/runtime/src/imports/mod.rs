@@ -4,18 +4,24 @@
 
 mod callbacks;
 mod catalog;
+mod client;
 mod connection;
 mod connectors;
 mod databases;
 mod files;
+mod holder;
 mod http;
 mod jobs;
+mod managed;
 mod output;
 mod rows;
+mod sidecars;
 mod tables;
+mod workspaces;
 
 pub use callbacks::{Callback, Callbacks};
 pub use databases::DatabaseSession;
+pub(crate) use holder::Holder;
 pub use http::ResponseBody;
 pub(crate) use http::Session as HttpSession;
 pub(crate) use output::Output;

@@ -7,21 +7,30 @@
 use super::RowStream;
 use crate::bindings::wit::output::Host;
 use crate::instance::{Instance, State};
+use crate::sessions::{Outbox, Response};
+use arrow::array::RecordBatch;
 use muslin_engine::formats::ipc;
 use muslin_engine::{Rows, documents};
 use muslin_error::{Error, Result};
+use relational::Type;
+use std::sync::Arc;
 use tokio::sync::mpsc;
 use wasmtime::component::Resource;
 
+#[derive(Clone)]
 pub(crate) enum Output {
     Closed,
     Open(mpsc::Sender<Message>),
+    Session(Arc<Outbox>),
 }
 
 pub(crate) enum Message {
     Rows(Rows),
     Documents(String, String),
     Arrow(ipc::Piece),
+    /// Of the batches that follow, which have the forms of `muslin_columnar`.
+    Columns(Vec<(String, Type)>),
+    Batch(RecordBatch),
     End(Result<()>),
 }
 
@@ -33,7 +42,7 @@ impl Output {
     {
         let (sender, mut messages) = mpsc::channel(2);
         let state = instance.store.data_mut();
-        state.output = Self::Open(sender.clone());
+        state.direct_to(Self::Open(sender.clone()));
         let (cancellation, plugin) = (state.caller.job.cancellation.clone(), state.plugin.to_string());
         let mixed = Error::failed(format!("{plugin} sent more than one stream of rows"));
         let producer = produce(instance);
@@ -54,14 +63,29 @@ impl Output {
                 let pick = |message| if let Message::Arrow(piece) = message { Some(piece) } else { None };
                 Ok(ipc::rows(&format!("the rows of {plugin}"), first, following(messages, pick, mixed)))
             }
+            Message::Columns(columns) => {
+                let pick = |message| if let Message::Batch(batch) = message { Some(batch) } else { None };
+                muslin_managed::outside_rows(&columns, following(messages, pick, mixed))
+            }
+            Message::Batch(_) => Err(Error::failed(format!("{plugin} sent rows before their columns"))),
             Message::End(result) => result.map(|()| documents::from_texts(std::iter::empty())),
         }
     }
 
-    fn send(&self, message: Message) -> impl Future<Output = Result<()>> + Send + use<> {
+    pub(super) async fn send_batch(&self, batch: RecordBatch) -> Result<()> {
+        match self {
+            Self::Session(outbox) => {
+                let bytes = batch.get_array_memory_size();
+                outbox.push(Response::Batch(batch), bytes).await
+            }
+            _ => self.send(Message::Batch(batch)).await,
+        }
+    }
+
+    pub(super) fn send(&self, message: Message) -> impl Future<Output = Result<()>> + Send + use<> {
         let sender = match self {
             Self::Open(sender) => Ok(sender.clone()),
-            Self::Closed => Err(Error::failed("this call has nowhere to send rows")),
+            Self::Closed | Self::Session(_) => Err(Error::failed("this call has nowhere to send rows")),
         };
         async { sender?.send(message).await.map_err(|_| Error::cancelled()) }
     }

@@ -3,13 +3,14 @@
 use crate::Capability::Engine;
 use crate::bindings::all_into;
 use crate::bindings::wit::rows::{
-    Column, Conversion, DataType, DocumentField, Encoded, Format, Host, HostRowStream, HostTally, PathStep,
-    ProjectedColumn, SkippedRow, SourceFile,
+    Column, Conversion, DataType, DelimitedFormat, DocumentField, Encoded, Format, Host, HostRowStream, HostTally,
+    PathStep, ProjectedColumn, SkippedRow, SourceFile,
 };
 use crate::instance::State;
 use muslin_engine::formats::{self, JsonPager};
 use muslin_engine::{Context, Rows, Tally, convert, documents};
 use muslin_error::{Error, Result};
+use muslin_lake::File;
 use wasmtime::component::Resource;
 
 pub struct RowStream {
@@ -61,6 +62,16 @@ impl Host for State {
         });
         let files = files.collect::<Result<_>>()?;
         self.stream(move |cx| formats::decode(cx, files, &format.into(), &extra_columns)).await
+    }
+
+    async fn decode_fields(
+        &mut self,
+        files: Vec<Resource<File>>,
+        format: DelimitedFormat,
+        count: u16,
+    ) -> Result<Resource<RowStream>> {
+        let files = files.iter().map(|file| self.get(file).cloned()).collect::<Result<_>>()?;
+        self.stream(move |cx| formats::decode_fields(cx, files, &format.into(), count)).await
     }
 
     async fn count(&mut self, rows: Resource<RowStream>, tally: Resource<Tally>) -> Result<Resource<RowStream>> {

@@ -28,7 +28,8 @@ pub struct Sidecar {
 
 impl Registry {
     fn sidecar(&self, name: &str) -> Result<&Sidecar> {
-        let mut all = self.plugins.iter().flat_map(|plugin| plugin.manifest.sidecars.iter().map(move |it| (plugin, it)));
+        let mut all =
+            self.plugins.iter().flat_map(|plugin| plugin.manifest.sidecars.iter().map(move |it| (plugin, it)));
         let declares = |manifest: &Manifest| manifest.sidecars.iter().any(|it| it.name == name);
         let found = all.find(|(_, it)| it.name == name);
         let (plugin, sidecar) = found.ok_or_else(|| self.missing(&format!("the sidecar `{name}`"), declares))?;

@@ -5,6 +5,7 @@
 //!
 //! Invariant: nothing is taken from the process's environment or from a metadata service.
 
+mod accounts;
 mod address;
 mod container;
 mod keys;
@@ -13,13 +14,15 @@ mod transport;
 
 use crate::Capability::Stores;
 use crate::bindings::wit::stores::{Host, Protocol};
-use crate::instance::State;
+use crate::given::Given;
+use crate::instance::{Caller, State};
 use address::Address;
 use container::Container;
 use keys::Keys;
 use muslin_error::{Error, Result};
 use muslin_lake::Directory;
 use transport::Transport;
+use url::Url;
 use wasmtime::component::Resource;
 
 impl Host for State {
@@ -28,11 +31,17 @@ impl Host for State {
         let Some((given, url)) = given.as_deref().and_then(|given| Some((given, given.url()?))) else {
             return Err(Error::denied(format!("{} was given no connection with a URL", self.plugin)));
         };
-        let address = Address::new(protocol, url, &container);
+        self.give(caller.container(given, url, protocol, &container).await?)
+    }
+}
+
+impl Caller {
+    async fn container(&self, given: &Given, url: &Url, protocol: Protocol, container: &str) -> Result<Directory> {
+        let address = Address::new(protocol, url, container);
         let address = address.map_err(|error| error.within(format_args!("connection `{}`", given.name)))?;
-        let keys = Keys::read(&caller, given, &address).await?;
-        let (label, staging) = (address.label.clone(), caller.host.lake.staging().clone());
-        let container = Container::new(Transport::new(caller, address, keys))?;
-        self.give(Directory::remote(Box::new(container), &label, &staging)?)
+        let keys = Keys::read(self, given, &address).await?;
+        let (label, staging) = (address.label.clone(), self.host.lake.staging().clone());
+        let container = Container::new(Transport::new(self.clone(), address, keys))?;
+        Directory::remote(Box::new(container), &label, &staging)
     }
 }

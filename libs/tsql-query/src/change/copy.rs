@@ -6,7 +6,7 @@ use crate::query::Bound;
 use crate::scope::Named;
 use crate::typed::Typed;
 use std::rc::Rc;
-use tsql_syntax::ast::CopyInto;
+use tsql_syntax::ast::{BulkFiles, CopyInto};
 use tsql_values::{Result, SqlType};
 
 impl Binder {
@@ -21,7 +21,10 @@ impl Binder {
         let target = self.plain_target(&copy.table, None, &[Verb::Insert])?.tables.swap_remove(0);
         let names = Vec::from_iter(copy.columns.iter().map(|column| column.name.clone()));
         let filled = self.filled(&target, &names, false, &[Verb::Insert])?;
-        let files = self.names.env.files(&copy.files, true)?;
+        let numbers = copy.columns.iter().filter_map(|column| column.field).map(|number| number as usize);
+        let fields = numbers.chain([filled.positions.len()]).max().and_then(|count| count.try_into().ok());
+        let files = BulkFiles { fields: fields.filter(|_| !is("MATCH_COLUMN_COUNT", "ON")), ..copy.files.clone() };
+        let files = self.names.env.files(&files, true)?;
         let Bound { plan, columns: fields, .. } = self.relation(files, &copy.table, Vec::new())?;
         if is("MATCH_COLUMN_COUNT", "ON") && fields.len() != filled.positions.len() {
             let counts =

@@ -3,13 +3,12 @@
 //! Invariant: whether it has schemas decides where its tables are, so no definition from a client changes that.
 
 use crate::given;
-use crate::layout::{TABLES, tables_in, tables_in_schemas};
 use plugin_sdk::catalog::{Amendment, Change, Item, Part};
 use plugin_sdk::{Error, Result, files, json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use table_folders::{DEFAULT_SCHEMA, TABLES, tables};
 
-pub const DEFAULT_SCHEMA: &str = "dbo";
 pub const SHORTCUTS_FILE: &str = "shortcuts.metadata.json";
 const METADATA_FILE: &str = "lakehouse.metadata.json";
 const LONGEST_NAME: usize = 123;
@@ -100,7 +99,7 @@ fn enables_schemas(payload: &Value) -> Result<bool> {
 /// out of reach here, so the tables themselves tell.
 fn schema_of_tables(item: &Item, declared: Option<String>) -> Result<Option<String>> {
     let root = files::open_item_root(&item.id, TABLES)?;
-    let (flat, nested) = (tables_in(&root, DEFAULT_SCHEMA)?, tables_in_schemas(&root)?);
+    let (flat, nested) = (tables(&root, false)?, tables(&root, true)?);
     Ok(match (flat.is_empty(), nested.is_empty()) {
         (false, true) => None,
         (true, false) => {

@@ -3,13 +3,15 @@
 //! A table is `Tables/<table>`, or `Tables/<schema>/<table>` where the lakehouse has schemas. A name finds an
 //! existing folder whatever its case, so a pipeline behaves alike on every operating system.
 
-use crate::definition::{DEFAULT_SCHEMA, Properties, SHORTCUTS_FILE};
+use crate::definition::{Properties, SHORTCUTS_FILE};
 use plugin_sdk::catalog::Item;
 use plugin_sdk::files::{self, Directory};
-use plugin_sdk::{Error, ErrorKind, Result};
+use plugin_sdk::{Error, Result};
+use table_folders::{DEFAULT_SCHEMA, Found, folders};
+
+pub use table_folders::{TABLES, is_table};
 
 pub const FILES: &str = "Files";
-pub const TABLES: &str = "Tables";
 
 pub struct Lakehouse {
     pub item: Item,
@@ -21,13 +23,6 @@ pub struct Table {
     pub directory: Directory,
     /// What messages call it.
     pub label: String,
-}
-
-/// A table that exists.
-pub struct Found {
-    pub schema: String,
-    pub name: String,
-    pub directory: Directory,
 }
 
 impl Lakehouse {
@@ -47,19 +42,12 @@ impl Lakehouse {
         Ok(Table { directory, label: format!("table `{}` of lakehouse `{}`", names.join("."), self.item.name) })
     }
 
-    /// A lakehouse without schemas has its tables in `dbo`, as its SQL endpoint shows them.
-    pub fn tables(&self) -> Result<Vec<Found>> {
-        let root = self.root(TABLES)?;
-        if self.properties.default_schema.is_some() {
-            tables_in_schemas(&root)
-        } else {
-            tables_in(&root, DEFAULT_SCHEMA)
-        }
+    pub fn has_schemas(&self) -> bool {
+        self.properties.default_schema.is_some()
     }
 
-    /// The table's name, after its schema's if the lakehouse has schemas.
-    pub fn full_name(&self, Found { schema, name, .. }: &Found, separator: char) -> String {
-        self.properties.default_schema.as_ref().map_or_else(|| name.clone(), |_| format!("{schema}{separator}{name}"))
+    pub fn tables(&self) -> Result<Vec<Found>> {
+        table_folders::tables(&self.root(TABLES)?, self.has_schemas())
     }
 
     /// Fails if `path`, which starts with its root, is at or under a shortcut.
@@ -99,38 +87,6 @@ impl Lakehouse {
             }
             (None, _) => Ok(None),
         }
-    }
-}
-
-pub fn is_table(directory: &Directory) -> Result<bool> {
-    Ok(directory.entry("_delta_log")?.is_some())
-}
-
-pub fn tables_in(parent: &Directory, schema: &str) -> Result<Vec<Found>> {
-    let mut found = Vec::new();
-    for name in folders(parent)? {
-        let directory = parent.child(&name)?;
-        if is_table(&directory)? {
-            found.push(Found { schema: schema.to_owned(), name, directory });
-        }
-    }
-    Ok(found)
-}
-
-pub fn tables_in_schemas(root: &Directory) -> Result<Vec<Found>> {
-    let mut found = Vec::new();
-    for schema in folders(root)? {
-        found.extend(tables_in(&root.child(&schema)?, &schema)?);
-    }
-    Ok(found)
-}
-
-/// The names of the folders directly in `parent`.
-fn folders(parent: &Directory) -> Result<Vec<String>> {
-    match parent.entries("", false) {
-        Ok(entries) => Ok(entries.into_iter().filter(|entry| entry.is_directory).map(|entry| entry.path).collect()),
-        Err(error) if error.kind == ErrorKind::NotFound => Ok(Vec::new()),
-        Err(error) => Err(error),
     }
 }
 

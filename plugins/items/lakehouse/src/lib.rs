@@ -1,11 +1,10 @@
 //! The Lakehouse: an item that holds files under `Files` and Delta tables under `Tables`.
 //!
-//! One component is the item type, its SQL endpoint, their routes, the connector that activities reach it through, and
-//! the language of `muslin query`. It decides which folder a name means, and the host does the reading and writing.
+//! One component is the item type, its routes, the connector that activities reach it through, and the language of
+//! `muslin query`. It decides which folder a name means, and the host does the reading and writing.
 
 mod dataset;
 mod definition;
-mod endpoint;
 mod layout;
 mod load;
 mod maintenance;
@@ -37,9 +36,6 @@ impl ItemType for Plugin {
     }
 
     fn describe(item: &Item) -> Result<Value> {
-        if item.item_type == endpoint::TYPE {
-            return Ok(Value::Null);
-        }
         let mut properties = json!({
             "oneLakeTablesPath": format!("{}/{TABLES}", addresses::onelake(item)),
             "oneLakeFilesPath": format!("{}/{FILES}", addresses::onelake(item)),
@@ -64,8 +60,6 @@ impl Routes for Plugin {
         match request.route.as_str() {
             "list-tables" => list_tables(&Lakehouse::open(item.clone())?),
             "load-table" => load::start(&Lakehouse::open(item.clone())?, parameters, body),
-            "connection-string" => addresses::connection_string(item, parameters).map(Reply::Content),
-            "refresh-metadata" => endpoint::refresh(item, body).map(Reply::Content),
             _ => Err(request.unknown_route()),
         }
     }
@@ -74,8 +68,8 @@ impl Routes for Plugin {
 fn list_tables(lakehouse: &Lakehouse) -> Result<Reply> {
     let Item { id, workspace_id, .. } = &lakehouse.item;
     let root = format!("abfss://{workspace_id}@{}/{id}/{TABLES}", addresses::ONELAKE_HOST);
-    let entry = |table: &layout::Found| {
-        let location = format!("{root}/{}", lakehouse.full_name(table, '/'));
+    let entry = |table: &table_folders::Found| {
+        let location = format!("{root}/{}", table.full_name(lakehouse.has_schemas(), '/'));
         json!({"type": "Managed", "name": table.name, "location": location, "format": "delta"})
     };
     Ok(Reply::Listing { field: "data", entries: lakehouse.tables()?.iter().map(entry).collect() })
@@ -101,11 +95,11 @@ impl Connector for Plugin {
 
 impl Language for Plugin {
     fn tables(item: &Item) -> Result<Vec<QueryableTable>> {
-        query::queryable_tables(&endpoint::lakehouse(item)?)
+        query::queryable_tables(&Lakehouse::open(item.clone())?)
     }
 
     fn execute(item: &Item, text: &str) -> Result<()> {
-        query::execute(&endpoint::lakehouse(item)?, text)
+        query::execute(&Lakehouse::open(item.clone())?, text)
     }
 }
 

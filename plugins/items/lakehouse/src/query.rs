@@ -1,9 +1,9 @@
 //! Queries in the engine's SQL, over every table of one lakehouse.
 
-use crate::definition::DEFAULT_SCHEMA;
-use crate::layout::{Found, Lakehouse, TABLES};
+use crate::layout::Lakehouse;
 use plugin_sdk::tables::{self, NamedTable, QueryableTable};
 use plugin_sdk::{Error, ErrorKind, Result, rows};
+use table_folders::{DEFAULT_SCHEMA, Found, TABLES};
 
 pub fn queryable_tables(lakehouse: &Lakehouse) -> Result<Vec<QueryableTable>> {
     let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));

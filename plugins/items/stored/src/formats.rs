@@ -3,8 +3,8 @@
 use plugin_sdk::catalog::{Item, Part};
 use plugin_sdk::{Error, ErrorKind, Result, files};
 
-/// Each type's formats. Where it has several, a path with this start or end tells which one a definition is in.
-const FORMATS: [(&str, &str, Option<&str>); 18] = [
+/// Each type's formats. Where it has several, a path with this start tells which one a definition is in.
+const FORMATS: [(&str, &str, Option<&str>); 16] = [
     ("AnomalyDetector", "AnomalyDetectorV1", None),
     ("AzureDatabricksStorage", "AzureDatabricksStorageV1", None),
     ("DataBuildToolJob", "DataBuildToolJobV1", None),
@@ -21,8 +21,6 @@ const FORMATS: [(&str, &str, Option<&str>); 18] = [
     ("Report", "PBIR-Legacy", Some("report.json")),
     ("SemanticModel", "TMDL", Some("definition/")),
     ("SemanticModel", "TMSL", Some("model.bim")),
-    ("SQLDatabase", "dacpac", Some(".dacpac")),
-    ("SQLDatabase", "sqlproj", Some(".sqlproj")),
 ];
 
 /// The folders of a Spark job's code, in its definition and in OneLake alike.
@@ -40,7 +38,7 @@ pub fn convert(item: &Item, format: &str) -> Result<Vec<Part>> {
         return Err(item.unknown_format(format));
     }
     let paths = item.part_paths()?;
-    let has = |mark: &str| paths.iter().any(|path| path.starts_with(mark) || path.ends_with(mark));
+    let has = |mark: &str| paths.iter().any(|path| path.starts_with(mark));
     match known.iter().find(|(.., mark)| mark.is_some_and(has)) {
         Some((_, held, _)) if !held.eq_ignore_ascii_case(format) => Err(Error::unsupported(format!(
             "`{}` is stored as `{held}`, and converting that to `{format}` is not supported",

@@ -11,7 +11,7 @@ mod properties;
 
 use plugin_sdk::catalog::{Amendment, Change, Item, Part};
 use plugin_sdk::routes::{Reply, Request};
-use plugin_sdk::{Error, ItemType, NoSettings, Result, Routes, addresses};
+use plugin_sdk::{Error, ItemType, NoSettings, Result, Routes};
 use serde_json::{Value, json};
 
 /// Fabric creates none of these without a definition.
@@ -60,7 +60,6 @@ impl Routes for Stored {
             "mirrored-tables" => {
                 Ok(Reply::Content(json!({"data": [], "continuationToken": null, "continuationUri": null})))
             }
-            "connection-string" => addresses::connection_string(item, parameters).map(Reply::Content),
             _ => Err(request.unknown_route()),
         }
     }

@@ -53,12 +53,6 @@ payloads! {
         storage_connection_id: Option<String>,
     }
     struct Snowflake { snowflake_database_name: Option<String>, connection_id: Option<String> }
-    struct SqlDatabase { creation_mode: Option<String>, backup_retention_days: Option<u32>, collation: Option<String> }
-    struct Warehouse {
-        /// `fab` and Git folders use the older name.
-        #[serde(alias = "defaultCollation")]
-        collation_type: Option<Collation>,
-    }
     struct Snapshot { parent_warehouse_id: String, snapshot_date_time: Option<String> }
     struct SnapshotUpdate { snapshot_date_time: String }
 }
@@ -68,12 +62,6 @@ choices! {
     enum ReferenceType { ById }
     enum MirroringMode { Full, Partial }
     enum AutoSync { Enabled, Disabled }
-    enum Collation {
-        #[serde(rename = "Latin1_General_100_BIN2_UTF8")]
-        Binary,
-        #[serde(rename = "Latin1_General_100_CI_AS_KS_WS_SC_UTF8")]
-        IgnoringCase,
-    }
 }
 
 /// `None` leaves the state as it is.
@@ -81,8 +69,6 @@ pub fn state_after(item: &Item, change: &Change) -> Result<Option<Value>> {
     let now = clock::timestamp(clock::now());
     let stamps = match (item.item_type.as_str(), change) {
         ("Environment", Change::Created(_)) => environment::state_after_publishing(Default::default(), &now),
-        ("Warehouse", Change::Created(_)) => json!({"createdDate": now, "lastUpdatedTime": now}),
-        ("Warehouse", _) => json!({"lastUpdatedTime": now}),
         ("WarehouseSnapshot", Change::Created(_)) => json!({"snapshotDateTime": now}),
         _ => Value::Null,
     };
@@ -120,14 +106,6 @@ fn created(item: &Item, payload: &Value) -> Result<Option<Value>> {
         }),
         "MirroredAzureDatabricksCatalog" => checked(payload, |_: &DatabricksCatalog| Ok(())),
         "SnowflakeDatabase" => checked(payload, |_: &Snowflake| Ok(())),
-        "SQLDatabase" => match payload["creationMode"].as_str().filter(|mode| !mode.eq_ignore_ascii_case("New")) {
-            Some(mode) => Err(Error::unsupported(format!("`creationMode` is `{mode}`, and only `New` is supported"))),
-            None => checked(payload, |it: &SqlDatabase| match it.backup_retention_days {
-                None | Some(1..=35) => Ok(()),
-                Some(days) => Err(Error::invalid(format!("`backupRetentionDays` is {days}, but must be 1 to 35"))),
-            }),
-        },
-        "Warehouse" => checked(payload, |_: &Warehouse| Ok(())),
         "WarehouseSnapshot" => checked(payload, |it: &Snapshot| require(here, &it.parent_warehouse_id, "Warehouse")),
         _ => Ok(None),
     }

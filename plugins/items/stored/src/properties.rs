@@ -3,9 +3,9 @@
 //! Invariant: a definition that cannot be read adds nothing and fails nothing, so that its item can still be listed.
 
 use crate::environment;
+use plugin_sdk::Result;
 use plugin_sdk::addresses::{onelake, sql_endpoint, sql_server, unserved};
 use plugin_sdk::catalog::{self, Item};
-use plugin_sdk::{Result, clock};
 use serde_json::{Map, Value, json};
 
 pub fn of(item: &Item) -> Result<Value> {
@@ -48,19 +48,6 @@ pub fn of(item: &Item) -> Result<Value> {
             "onelakeTablesPath": tables,
             "sqlEndpointProperties": sql_endpoint(item)?,
         }),
-        "SQLDatabase" => sql_database(item),
-        "Warehouse" => {
-            // Git records no times, so one that was loaded from a folder has that of its first description.
-            let now = clock::timestamp(clock::now());
-            json!({
-                "connectionInfo": sql_server(item),
-                "connectionString": sql_server(item),
-                "createdDate": state.get("lastUpdatedTime").map_or(json!(now), Value::clone),
-                "lastUpdatedTime": now,
-                "collationType": "Latin1_General_100_BIN2_UTF8",
-                "creationMode": "New",
-            })
-        }
         "WarehouseSnapshot" if state.contains_key("parentWarehouseId") => {
             json!({"connectionString": sql_server(item), "parentWarehouseId": null, "snapshotDateTime": null})
         }
@@ -103,19 +90,5 @@ fn kql_database(item: &Item, state: &Map<String, Value>) -> Value {
         "queryServiceUri": query,
         "ingestionServiceUri": ingestion,
         "databaseType": defined(item, FILE, "/databaseType").as_deref().unwrap_or("ReadWrite"),
-    })
-}
-
-fn sql_database(item: &Item) -> Value {
-    let (server, database) =
-        (format!("{},1433", unserved(&item.workspace_id, "database")), format!("{}-{}", item.name, item.id));
-    let connection = format!("Data Source={server};Initial Catalog=\"{}\";Encrypt=True", database.replace('"', "\"\""));
-    json!({
-        "connectionInfo": connection,
-        "connectionString": connection,
-        "databaseName": database,
-        "serverFqdn": server,
-        "backupRetentionDays": 7,
-        "collation": "SQL_Latin1_General_CP1_CI_AS",
     })
 }

@@ -56,6 +56,7 @@ pub fn describe(
         ("about", manifest.description.clone()),
         ("digest", entry.digest.as_ref().map(ToString::to_string).unwrap_or_default()),
         ("provides", names.join(", ")),
+        ("runs", Vec::from_iter(manifest.sidecars.iter().map(|it| it.command.join(" "))).join("; ")),
         ("replaces", entry.replaces.join(", ")),
         ("hosts", Vec::from_iter(hosts.iter().map(ToString::to_string)).join(", ")),
         (

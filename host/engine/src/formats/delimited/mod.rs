@@ -23,15 +23,18 @@ use muslin_error::Result;
 use parse::{Layout, Parser};
 use std::sync::Arc;
 
+/// With a `width`, records may have more fields or fewer.
 pub(super) fn decode(
     cx: &Context,
     files: Vec<SourceFile>,
     format: &DelimitedFormat,
     extra_columns: &[String],
+    width: Option<usize>,
     part_bytes: usize,
 ) -> Result<Rows> {
     let dialect = Arc::new(Dialect::new(format)?);
-    let opener = Opener { dialect, charset: Charset::named(&format.encoding)?, format: format.clone(), part_bytes };
+    let opener =
+        Opener { dialect, charset: Charset::named(&format.encoding)?, format: format.clone(), width, part_bytes };
     let mut files = files.into_iter();
     let first = loop {
         cx.check()?;
@@ -45,7 +48,8 @@ pub(super) fn decode(
     let (names, has_header) = (first.names.clone(), format.header);
     let fields = names.names.iter().map(|name| DataType::Text.field(name));
     let schema = columns::schema(fields.collect::<Result<_>>()?, extra_columns)?;
-    let stream = Stream { schema: schema.clone(), names, has_header, bad_rows: BadRows::default() };
+    let stream =
+        Stream { schema: schema.clone(), names, has_header, is_ragged: width.is_some(), bad_rows: BadRows::default() };
     let bad_rows = stream.bad_rows.clone();
     let first = stream.parts(first)?;
     let rest = columns::parts_of_each(cx.clone(), files, move |source| {
@@ -58,6 +62,7 @@ struct Opener {
     dialect: Arc<Dialect>,
     charset: Charset,
     format: DelimitedFormat,
+    width: Option<usize>,
     part_bytes: usize,
 }
 
@@ -79,7 +84,8 @@ impl Opener {
         while let Some(mut chunk) = rest.next().transpose()? {
             let record = parse::first_record(&self.dialect, &mut chunk, self.format.header)?;
             started.push(chunk);
-            let Some(values) = record else { continue };
+            let Some(mut values) = record else { continue };
+            values.resize(self.width.unwrap_or(values.len()), String::new());
             let name = |(value, index): (String, usize)| {
                 if self.format.header && !value.is_empty() { value } else { format!("Prop_{index}") }
             };
@@ -95,6 +101,7 @@ struct Stream {
     schema: SchemaRef,
     names: Arc<Names>,
     has_header: bool,
+    is_ragged: bool,
     bad_rows: BadRows,
 }
 
@@ -105,6 +112,7 @@ impl Stream {
             places: self.names.places_in(&names)?,
             names,
             dialect: file.dialect,
+            is_ragged: self.is_ragged,
             schema: self.schema.clone(),
             extra_values: file.extra_values,
             bad_rows: self.bad_rows.clone(),

@@ -22,6 +22,8 @@ const BLOCK: usize = 32;
 /// How one file's fields become the stream's columns.
 pub(super) struct Layout {
     pub dialect: Arc<Dialect>,
+    /// Whether a record may have more fields than there are columns, or fewer.
+    pub is_ragged: bool,
     /// In the file's order.
     pub names: Arc<Names>,
     /// Where each of the stream's columns is in the file.
@@ -149,7 +151,10 @@ impl Parser {
         let (dialect, bytes) = (&*self.layout.dialect, &self.chunk.bytes[..]);
         let mut scanner = Scanner::new(dialect, bytes);
         while self.chunk.at < bytes.len() && lines.len() < BATCH_ROWS {
-            let (end, inner_lines) = match push_record(&mut scanner, self.chunk.at, &mut columns) {
+            let pushed = push_record(&mut scanner, self.chunk.at, &mut columns).or_else(|| {
+                self.layout.is_ragged.then(|| push_ragged(dialect, bytes, self.chunk.at, &mut columns, lines.len()))?
+            });
+            let (end, inner_lines) = match pushed {
                 Some(pushed) => {
                     lines.push(self.chunk.line);
                     pushed
@@ -234,6 +239,36 @@ fn push_record(scanner: &mut Scanner, mut at: usize, columns: &mut [Column]) -> 
         column.push(dialect, bytes, field);
     }
     matches!(ending, Ending::Row | Ending::Input).then_some((at, inner_lines))
+}
+
+/// Tries again a record that did not fit, after the columns' first `rows`. None if it is blank, or is never closed.
+#[cold]
+fn push_ragged(
+    dialect: &Dialect,
+    bytes: &[u8],
+    start: usize,
+    columns: &mut [Column],
+    rows: usize,
+) -> Option<(usize, u64)> {
+    if dialect.row_end_at(bytes, start).is_some() {
+        return None;
+    }
+    columns.iter_mut().for_each(|column| column.truncate(rows));
+    let (mut scanner, mut columns) = (Scanner::new(dialect, bytes), columns.iter_mut());
+    let (mut at, mut ending, mut inner_lines) = (start, Ending::Column, 0);
+    while ending == Ending::Column {
+        let field = scanner.field(at);
+        inner_lines += dialect.count_lines(&bytes[field.content.clone()]);
+        (at, ending) = (field.next, field.ending);
+        if let Some(column) = columns.next() {
+            column.push(dialect, bytes, field);
+        }
+    }
+    for column in columns {
+        column.null_rows.push(rows);
+        column.offsets.push(column.values.len() as i32);
+    }
+    (ending != Ending::UnclosedQuote).then_some((at, inner_lines))
 }
 
 struct Column {

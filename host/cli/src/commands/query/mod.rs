@@ -1,5 +1,8 @@
 //! `muslin query`: runs text in an item's own language and prints the rows.
 
+mod cells;
+mod script;
+
 use super::Invocation;
 use crate::arguments::Query;
 use crate::screen::{Message, Screen};
@@ -18,8 +21,15 @@ impl Invocation {
     pub(super) async fn query(&self, actor: &Actor, arguments: Query) -> Result<()> {
         let (host, screen) = (&self.session.host, self.screen.clone());
         let item = host.catalog.view().scope(None).named(&arguments.item)?.clone();
-        let show = if arguments.json { print_array } else { print_table };
-        let query = host.query(actor, &item, arguments.text, move |cx, rows| show(&*screen, cx, rows));
+        let query = async {
+            if !host.has_sessions(&item) {
+                let show = if arguments.json { print_array } else { print_table };
+                return host.query(actor, &item, arguments.text, move |cx, rows| show(&*screen, cx, rows)).await;
+            }
+            let result = script::run(host, actor, &item, arguments.text, &*screen).await?;
+            let show = if arguments.json { script::print_array } else { script::print_table };
+            self.session.blocking(move |_| show(&*screen, result)).await
+        };
         self.stop.run_until_cancelled(query).await.unwrap_or_else(|| Err(Error::cancelled()))
     }
 }

@@ -1,0 +1,59 @@
+//! Finds the Delta tables under a lakehouse's `Tables`, for the lakehouse and for its SQL endpoint.
+//!
+//! A table is `<table>`, or `<schema>/<table>` where the lakehouse has schemas.
+
+use plugin_sdk::files::Directory;
+use plugin_sdk::{ErrorKind, Result};
+
+pub const TABLES: &str = "Tables";
+pub const DEFAULT_SCHEMA: &str = "dbo";
+
+/// A table that exists.
+pub struct Found {
+    pub schema: String,
+    pub name: String,
+    pub directory: Directory,
+}
+
+impl Found {
+    /// Its name, after its schema's if the lakehouse has schemas.
+    pub fn full_name(&self, has_schemas: bool, separator: char) -> String {
+        if has_schemas { format!("{}{separator}{}", self.schema, self.name) } else { self.name.clone() }
+    }
+}
+
+/// A lakehouse without schemas has its tables in `dbo`, as its SQL endpoint shows them.
+pub fn tables(root: &Directory, has_schemas: bool) -> Result<Vec<Found>> {
+    if !has_schemas {
+        return tables_in(root, DEFAULT_SCHEMA);
+    }
+    let mut found = Vec::new();
+    for schema in folders(root)? {
+        found.extend(tables_in(&root.child(&schema)?, &schema)?);
+    }
+    Ok(found)
+}
+
+pub fn is_table(directory: &Directory) -> Result<bool> {
+    Ok(directory.entry("_delta_log")?.is_some())
+}
+
+fn tables_in(parent: &Directory, schema: &str) -> Result<Vec<Found>> {
+    let mut found = Vec::new();
+    for name in folders(parent)? {
+        let directory = parent.child(&name)?;
+        if is_table(&directory)? {
+            found.push(Found { schema: schema.to_owned(), name, directory });
+        }
+    }
+    Ok(found)
+}
+
+/// The names of the folders directly in `parent`.
+pub fn folders(parent: &Directory) -> Result<Vec<String>> {
+    match parent.entries("", false) {
+        Ok(entries) => Ok(entries.into_iter().filter(|entry| entry.is_directory).map(|entry| entry.path).collect()),
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) => Err(error),
+    }
+}
