@@ -57,11 +57,13 @@
 //! | `tsql-cases --fill FILE...` | Also writes what each `query` gave after its `----`, for review |
 //! | `tsql-cases --sql [--database \| --ci]` | Prints the events of the script on standard input, which may have `GO` lines |
 //! | `tsql-cases --jsonl FILE [PATTERN]` | Runs the outside cases whose id or topic contains PATTERN |
+//! | `tsql-cases --time FILE...` | Like `--sql`, but a batch at a time, with its times. The script may read the files. `RUST_LOG=muslin_planner=trace` adds each operator's rows and time |
 
 mod cells;
 pub mod outside;
 mod platform;
 pub mod records;
+pub mod timing;
 pub mod transcript;
 pub mod workspace;
 
@@ -93,12 +95,4 @@ pub fn on_all_cores<T: Sync>(all: &[T], check: impl Fn(&T) -> Result<Vec<String>
 }
 
 #[cfg(test)]
-mod tests {
-    #[test]
-    fn every_file_gives_its_answers() {
-        let folder = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/cases")).unwrap();
-        let files: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
-        let failures = super::records::run_files(&files, false);
-        assert!(!files.is_empty() && failures.is_empty(), "{}", failures.join("\n"));
-    }
-}
+mod tests;

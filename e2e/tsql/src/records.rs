@@ -6,12 +6,12 @@ use crate::{Result, on_all_cores};
 use relational::session::{Event, Message};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 struct Run {
     clients: HashMap<String, Client>,
     current: String,
-    workspace: Rc<Workspace>,
+    workspace: Arc<Workspace>,
 }
 
 /// Gives the failures.
@@ -101,7 +101,7 @@ impl Run {
             ["database", name, edition] => self.workspace.add(name, edition),
             ["connection", name, rest @ ..] => self.connect(name, rest),
             ["file", name] => {
-                self.workspace.files.borrow_mut().insert(name.to_string(), format!("{body}\n"));
+                self.workspace.files.lock().insert(name.to_string(), format!("{body}\n").into());
                 Ok(())
             }
             ["ok"] => first_error(&self.send(body)).map_or(Ok(()), |it| Err(format!("-- failed\n{it}").into())),

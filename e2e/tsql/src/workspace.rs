@@ -6,7 +6,7 @@ use muslin_engine::Context;
 use muslin_lake::Staging;
 use muslin_managed::Store;
 use relational::session::{self, Event, Request};
-use std::cell::RefCell;
+use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -15,9 +15,9 @@ use tsql_session::{DatabaseItem, Login, Session};
 use tsql_values::CollationName;
 
 pub struct Workspace {
-    pub databases: RefCell<Vec<DatabaseItem>>,
-    /// Each text, by what its location ends in.
-    pub files: RefCell<HashMap<String, String>>,
+    pub databases: Mutex<Vec<DatabaseItem>>,
+    /// Each file's content, by what its location ends in.
+    pub files: Mutex<HashMap<String, Vec<u8>>>,
     store: Arc<Store>,
     context: Context,
     _runtime: tokio::runtime::Runtime,
@@ -30,14 +30,14 @@ pub struct Client {
 }
 
 impl Workspace {
-    pub fn new() -> Result<Rc<Self>> {
+    pub fn new() -> Result<Arc<Self>> {
         // A commit is synced, which costs nothing in memory.
         let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_time().build()?;
         let staging = Staging::open(folder.path()).map_err(|it| it.message)?;
-        Ok(Rc::new(Self {
-            databases: RefCell::default(),
-            files: RefCell::default(),
+        Ok(Arc::new(Self {
+            databases: Mutex::default(),
+            files: Mutex::default(),
             store: Store::new(folder.path()),
             context: Context { staging, cancellation: Default::default(), runtime: runtime.handle().clone() },
             _runtime: runtime,
@@ -52,7 +52,7 @@ impl Workspace {
             "database" => (Edition::SqlDatabase, CollationName::SQL_DEFAULT),
             other => return Err(format!("there is no edition `{other}`").into()),
         };
-        self.databases.borrow_mut().push(DatabaseItem {
+        self.databases.lock().push(DatabaseItem {
             id: name.into(),
             name: name.into(),
             edition,
@@ -63,8 +63,8 @@ impl Workspace {
     }
 
     /// With no viewer's name, it signs in as an administrator.
-    pub fn connect(self: &Rc<Self>, database: &str, viewer: Option<&str>) -> Result<Client> {
-        let item = self.databases.borrow().iter().find(|it| it.name == database).cloned();
+    pub fn connect(self: &Arc<Self>, database: &str, viewer: Option<&str>) -> Result<Client> {
+        let item = self.databases.lock().iter().find(|it| it.name == database).cloned();
         let item = item.ok_or_else(|| format!("there is no database `{database}`"))?;
         let name = viewer.unwrap_or("admin").to_owned();
         let login = Login { id: name.clone(), name, groups: Vec::new(), has_control: viewer.is_none() };

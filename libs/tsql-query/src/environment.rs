@@ -10,6 +10,9 @@ use tsql_values::{Function, Operand, Result, Settings, SqlType, TableFunction, V
 pub trait Environment {
     fn store(&self) -> &dyn Connection;
 
+    /// Moves the snapshot to the latest commit, or fails if the transaction's isolation level forbids that.
+    fn refresh(&self) -> Result<()>;
+
     fn settings(&self) -> Rc<Settings>;
 
     fn edition(&self) -> Edition;

@@ -3,7 +3,7 @@
 use crate::endpoint::outside_columns;
 use crate::names::Found;
 use crate::scope::{Kind, Scope, fold};
-use relational::store::{Connection, TableId};
+use relational::store::{Connection, Fault, TableId};
 use std::rc::Rc;
 use tsql_catalog::{Column, Database, Edition, Object};
 use tsql_query::{Environment, Relation, Transition};
@@ -19,6 +19,14 @@ impl Environment for Scope {
     /// If no transaction can be opened, the call that follows fails.
     fn store(&self) -> &dyn Connection {
         self.state.access().unwrap_or_else(|_| self.state.platform.store())
+    }
+
+    fn refresh(&self) -> Result<()> {
+        if self.state.is_snapshot_fixed() {
+            return Err(Fault::Stale.into());
+        }
+        self.state.transaction.moment.update(|it| it + 1);
+        Ok(self.state.access()?.refresh()?)
     }
 
     fn settings(&self) -> Rc<Settings> {

@@ -32,8 +32,8 @@ impl Scope {
             "DATEFIRST" => (SqlType::TinyInt, Value::Integer(options.settings.date_first.into())),
             "LANGUAGE" => self.text(128, Some(options.settings.language)),
             "LANGID" => {
-                let id = Some(0_usize);
-                (SqlType::SmallInt, id.map(|it| it as i64).into())
+                let language = tsql_values::LANGUAGES.iter().find(|it| it.name == options.settings.language);
+                (SqlType::SmallInt, language.map(|it| i64::from(it.id)).into())
             }
             "TEXTSIZE" => int(i32::MAX.into()),
             "MAX_PRECISION" => (SqlType::TinyInt, 38.into()),

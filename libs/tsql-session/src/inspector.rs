@@ -2,12 +2,13 @@
 
 use crate::catalog::database_id;
 use crate::names::Found;
+use crate::options::Isolation;
 use crate::scope::Scope;
 use std::rc::Rc;
-use tsql_catalog::{Column, Database, ModuleKind, Object, ObjectKind, Securable, Table};
+use tsql_catalog::{Column, Database, Edition, ModuleKind, Object, ObjectKind, Securable, Table};
 use tsql_query::Environment;
 use tsql_syntax::ast::ObjectName;
-use tsql_system::Inspector;
+use tsql_system::{Inspector, SessionFacts};
 use tsql_values::{CollationName, Result, Settings};
 
 struct Inspection(Rc<Scope>);
@@ -69,6 +70,24 @@ impl Inspector for Inspection {
 
     fn last_identity(&self, database: &Database, table: &Table) -> Result<Option<i64>> {
         self.0.state.last_identity(database, table)
+    }
+
+    fn next_number(&self, database: &Database, counter: &str) -> Result<i64> {
+        Ok(self.0.state.access()?.reserve(&database.space, counter, 0)?)
+    }
+
+    fn session(&self) -> SessionFacts {
+        let state = &self.0.state;
+        let isolation = match state.options.borrow().isolation {
+            _ if self.0.edition() != Edition::SqlDatabase => 5,
+            Isolation::ReadCommitted => 2,
+            Isolation::RepeatableRead => 3,
+            Isolation::Serializable => 4,
+            Isolation::Snapshot => 5,
+        };
+        let (host, program) = (state.client.host_name.clone(), state.client.application.clone());
+        let open_transactions = state.transaction.count.get().into();
+        SessionFacts { id: state.id.into(), host, program, isolation, open_transactions }
     }
 
     fn describe(&self, batch: &str, parameters: &str) -> Result<Vec<Column>> {

@@ -4,7 +4,6 @@ use crate::compile::{self, Declarations, syntax_error};
 use crate::names::{Found, invalid_object};
 use crate::scope::{Kind, Scope};
 use crate::state::ObjectKey;
-use crate::walk::{self, Mention};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -13,6 +12,7 @@ use tsql_syntax::ast::{
     self, Alias, Definition, Expr, ModuleBody, ObjectName, Query, QueryBody, Select, SelectItem, Statement,
     StatementKind, TableSource,
 };
+use tsql_syntax::{Reference, Role};
 use tsql_values::{Precedence, Result, SqlError, SqlType, Value};
 
 #[derive(Default)]
@@ -22,6 +22,8 @@ pub struct Parsed {
     source: Rc<Object>,
     pub syntax: ast::Module,
     pub declarations: Declarations,
+    /// The tables, views and functions that it uses.
+    pub used: Vec<Reference>,
     /// Of a view or an inline function.
     pub query: Option<Rc<Query>>,
     /// Of a view with a `*`, which keeps the columns that it had when it was created or last refreshed.
@@ -38,6 +40,8 @@ impl Modules {
         let missing = || invalid_object(&ObjectName::bare(&found.object.name));
         let module = found.object.module().ok_or_else(missing)?;
         let mut statements = tsql_syntax::parse_batch(&module.text, module.quoted_identifiers).map_err(syntax_error)?;
+        let mut used = tsql_syntax::references(&statements);
+        used.retain(|it| matches!(it.role, Role::Read | Role::Changed | Role::Called));
         let Some(StatementKind::Define(definition)) = statements.pop().map(|it| it.kind) else { return Err(missing()) };
         let Definition::Module(syntax) = *definition else { return Err(missing()) };
         let (query, frozen_query) = match &syntax.body {
@@ -47,7 +51,7 @@ impl Modules {
         };
         let query = query.map(|it| Rc::new((**it).clone()));
         let declarations = compile::check_module(&syntax)?;
-        let parsed = Rc::new(Parsed { source: found.object.clone(), syntax, declarations, query, frozen_query });
+        let parsed = Rc::new(Parsed { source: found.object.clone(), syntax, declarations, used, query, frozen_query });
         self.0.borrow_mut().insert(key, parsed.clone());
         Ok(parsed)
     }
@@ -66,17 +70,6 @@ pub fn body_of(module: &ast::Module) -> &[Statement] {
 impl Parsed {
     pub fn has_option(&self, option: &str) -> bool {
         self.syntax.options.iter().any(|it| it.contains(option))
-    }
-
-    /// The tables, views and functions that it names. Some may be common tables or aliases.
-    pub fn named_objects(&self) -> Vec<&ObjectName> {
-        let mut names = Vec::new();
-        walk::module(&self.syntax, &mut |mention| match mention {
-            Mention::Table(name, _) if !name.name.starts_with('@') => names.push(name),
-            Mention::Function(name) if !name.is_bare() => names.push(name),
-            _ => {}
-        });
-        names
     }
 }
 

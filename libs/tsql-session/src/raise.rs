@@ -106,7 +106,7 @@ impl Scope {
             }
             values.push((data_type, value));
         }
-        let text = format.to_owned();
+        let text = tsql_values::format_message(format, &values)?;
         if text.chars().count() <= MAX_MESSAGE {
             return Ok(text);
         }

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use tsql_catalog::{Edition, ModuleKind, ObjectKind};
 use tsql_query::{Environment, Relation, View};
 use tsql_syntax::ast::{ModuleBody, ObjectName, StatementKind};
+use tsql_syntax::Role;
 use tsql_values::{Result, SqlError};
 
 /// Each promises that what was read stays as it is, or that the read waits for writers.
@@ -158,6 +159,6 @@ impl Scope {
             return self.find_locked(&target, true).map(drop);
         }
         let (scope, parsed) = (self.child(Kind::View, Some(&found))?, self.state.modules.parsed(&found)?);
-        parsed.named_objects().into_iter().try_for_each(|name| scope.lock_tables_of(name))
+        parsed.used.iter().filter(|it| it.role == Role::Read).try_for_each(|it| scope.lock_tables_of(&it.name))
     }
 }

@@ -1,9 +1,8 @@
-//! Visits every name that a piece of syntax mentions.
+//! Visits the variables, hints and other names that one statement mentions.
 
-use crate::modules::body_of;
 use tsql_syntax::ast::{
     Assignment, Call, Change, ChangeAction, CommonTable, Condition, CursorStatement, Definition, Execute,
-    ExecuteTarget, Expr, Grouping, InsertRows, JoinStep, MergeAction, Module, ModuleBody, ObjectName, Query, QueryBody,
+    ExecuteTarget, Expr, Grouping, InsertRows, JoinStep, MergeAction, ObjectName, Query, QueryBody,
     SelectItem, SetOption, Statement, StatementKind, TableSource, WindowSpec,
 };
 
@@ -14,7 +13,6 @@ pub enum Mention<'a> {
     Table(&'a ObjectName, &'a [String]),
     Function(&'a ObjectName),
     Sequence,
-    Star,
 }
 
 pub type Visit<'v, 'a> = &'v mut dyn FnMut(Mention<'a>);
@@ -29,17 +27,6 @@ pub fn children(kind: &StatementKind) -> Vec<&Statement> {
         StatementKind::While(_, body) => vec![body],
         StatementKind::Try { body, handler } => body.iter().chain(handler).collect(),
         _ => Vec::new(),
-    }
-}
-
-pub fn module<'a>(module: &'a Module, visit: Visit<'_, 'a>) {
-    if let ModuleBody::View { query: it, .. } | ModuleBody::InlineFunction(it) = &module.body {
-        query(it, visit);
-    }
-    let mut left: Vec<_> = body_of(module).iter().collect();
-    while let Some(next) = left.pop() {
-        statement(&next.kind, visit);
-        left.extend(children(&next.kind));
     }
 }
 
@@ -169,7 +156,7 @@ fn items<'a>(items: &'a [SelectItem], visit: Visit<'_, 'a>) {
                 visit(Mention::Variable(variable));
                 value(it, visit);
             }
-            SelectItem::Star(_) => visit(Mention::Star),
+            SelectItem::Star(_) => {}
         }
     }
 }

@@ -202,7 +202,7 @@ impl Binder {
             }
         }
         if is_behind {
-            env.store().refresh()?;
+            env.refresh()?;
         }
         Ok(())
     }

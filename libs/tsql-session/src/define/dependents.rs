@@ -6,6 +6,7 @@ use crate::scope::{Kind, Scope};
 use crate::walk::{self, Mention};
 use std::rc::Rc;
 use tsql_catalog::{Column, Constraint, Object, Rule, Table};
+use tsql_syntax::Reference;
 use tsql_values::Result;
 
 /// Each foreign key that refers to the table, with the table that has it and the columns that it refers to.
@@ -27,27 +28,26 @@ pub fn stranded_key<'a>(found: &'a Found, table: &Table) -> Option<(&'a Rc<Objec
 }
 
 impl Scope {
-    fn bound_modules(&self, found: &Found) -> Result<Vec<Found>> {
-        let mut dependents = Vec::new();
-        for object in found.database.objects.values().filter(|it| it.module().is_some_and(|it| it.is_schema_bound)) {
+    /// The name of a schema-bound module that uses it in a way that matters.
+    fn bound_module(&self, found: &Found, matters: impl Fn(&Reference) -> bool) -> Result<Option<String>> {
+        let bound = found.database.objects.values().filter(|it| it.module().is_some_and(|it| it.is_schema_bound));
+        for object in bound.filter(|it| it.id != found.object.id) {
             let module = Found { database: found.database.clone(), object: object.clone() };
             let (parsed, scope) = (self.state.modules.parsed(&module)?, self.child(Kind::View, Some(&module))?);
-            for name in parsed.named_objects().into_iter().filter(|it| !it.is_bare()) {
-                if object.id != found.object.id && scope.find(name)?.is_some_and(|it| it.object.id == found.object.id) {
-                    dependents.push(module.clone());
+            for used in parsed.used.iter().filter(|it| matters(it)) {
+                if scope.find(&used.name)?.is_some_and(|it| it.object.id == found.object.id) {
+                    return Ok(Some(object.name.clone()));
                 }
             }
         }
-        Ok(dependents)
+        Ok(None)
     }
 
     /// The name of a schema-bound module that names it, or of a table whose expressions call it.
     pub fn bound_dependent(&self, found: &Found) -> Result<Option<String>> {
-        if let Some(module) = self.bound_modules(found)?.first() {
-            return Ok(Some(module.object.name.clone()));
-        }
-        if super::kind_of(&found.object) != "function" {
-            return Ok(None);
+        let module = self.bound_module(found, |_| true)?;
+        if module.is_some() || super::kind_of(&found.object) != "function" {
+            return Ok(module);
         }
         let own = found.database.name_key(&found.object.schema, &found.object.name);
         let is_call = |mention: Mention| match mention {
@@ -60,16 +60,7 @@ impl Scope {
     }
 
     pub fn bound_user_of(&self, found: &Found, column: &Column) -> Result<Option<String>> {
-        for module in self.bound_modules(found)? {
-            let mut is_used = false;
-            walk::module(&self.state.modules.parsed(&module)?.syntax, &mut |it| {
-                is_used |= is_column(found, column, it)
-            });
-            if is_used {
-                return Ok(Some(module.object.name.clone()));
-            }
-        }
-        Ok(None)
+        self.bound_module(found, |used| used.columns.iter().any(|it| found.database.collation.is_same(it, &column.name)))
     }
 
     /// The name of a check, a computed column or a filtered index that uses the column.

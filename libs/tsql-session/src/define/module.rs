@@ -4,10 +4,10 @@ use super::{cannot_find, kind_of};
 use crate::compile;
 use crate::names::{Found, invalid_object, is_temporary, name_lock, numbered};
 use crate::scope::Scope;
-use crate::walk::{self, Mention};
 use std::rc::Rc;
 use tsql_catalog::{Database, Module, ModuleKind, Object, ObjectKind, Parameter};
 use tsql_syntax::ast::{self, ModuleBody, ModuleVerb, ObjectName, QueryBody, SelectItem};
+use tsql_syntax::Role;
 use tsql_values::{Result, SqlError};
 
 /// Each says that an object, a column, a function or a database is not there.
@@ -40,7 +40,7 @@ impl Scope {
         let object = Object { kind: ObjectKind::Module(module), ..object };
         let object = self.with_columns(&database, object)?;
         if written.options.iter().any(|it| it == "SCHEMABINDING") {
-            self.check_bindable(written, &object)?;
+            self.check_bindable(written, &database, &object)?;
         }
         match existing {
             Some(found) => self.replace_object(&found, object),
@@ -197,26 +197,16 @@ impl Scope {
         Ok(object)
     }
 
-    fn check_bindable(&self, written: &ast::Module, object: &Object) -> Result<()> {
+    fn check_bindable(&self, written: &ast::Module, database: &Rc<Database>, object: &Object) -> Result<()> {
         if let ModuleBody::View { query, .. } | ModuleBody::InlineFunction(query) = &written.body
             && let QueryBody::Select(select) = &query.body
             && select.items.iter().any(|it| matches!(it, SelectItem::Star(_)))
         {
             return Err(SqlError::new(1054, "Syntax '*' is not allowed in schema-bound objects.").with_severity(15));
         }
-        // A bare name may be that of a common table or an alias, so only a query that has neither is held to this.
-        let has_local_names = match &written.body {
-            ModuleBody::View { query, .. } | ModuleBody::InlineFunction(query) => !query.with.is_empty(),
-            _ => true,
-        };
-        let mut faulty = None;
-        walk::module(written, &mut |mention| match mention {
-            Mention::Table(name, _) if name.database.is_some() || (name.is_bare() && !has_local_names) => {
-                faulty = Some(name)
-            }
-            _ => {}
-        });
-        let Some(name) = faulty else { return Ok(()) };
+        let parsed = self.state.modules.parsed(&Found { database: database.clone(), object: Rc::new(object.clone()) })?;
+        let mut tables = parsed.used.iter().filter(|it| it.role != Role::Called).map(|it| &it.name);
+        let Some(name) = tables.find(|it| it.database.is_some() || it.schema.is_none()) else { return Ok(()) };
         let text = format!(
             "Cannot schema bind {} '{}' because name '{name}' is invalid for schema binding. Names must be in \
              two-part format and an object cannot reference itself.",
