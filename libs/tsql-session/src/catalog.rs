@@ -96,7 +96,9 @@ impl State {
     }
 
     pub fn temporary_database(&self) -> Result<Rc<Database>> {
-        self.load(&Space::Temporary, || Database::new(2, "tempdb", self.home.edition, Space::Temporary, self.home.collation))
+        self.load(&Space::Temporary, || {
+            Database::new(2, "tempdb", self.home.edition, Space::Temporary, self.home.collation)
+        })
     }
 
     pub fn new_object_id(&self, database: &Database) -> Result<ObjectId> {

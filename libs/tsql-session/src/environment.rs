@@ -97,7 +97,7 @@ impl Environment for Scope {
     }
 
     fn start_result(&self, columns: &[Column]) -> Result<bool> {
-        self.state.start_result(columns, None)
+        self.state.start_result(columns)
     }
 
     fn send_rows(&self, rows: Vec<Vec<Value>>) -> Result<()> {

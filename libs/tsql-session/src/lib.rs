@@ -10,6 +10,7 @@
 //!
 //! Invariant: no `RefCell` is borrowed across a call out of its module, since a running plan calls back in.
 
+mod arguments;
 mod bulk;
 mod call;
 mod catalog;

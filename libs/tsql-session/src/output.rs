@@ -72,17 +72,14 @@ impl State {
     }
 
     /// Says whether the engine may send the rows itself.
-    pub fn start_result(&self, columns: &[Column], identity: Option<usize>) -> Result<bool> {
+    pub fn start_result(&self, columns: &[Column]) -> Result<bool> {
         if let Some(results) = &mut *self.output.captured.borrow_mut() {
             results.push(Listing { columns: columns.to_vec(), rows: Vec::new() });
             return Ok(false);
         }
         // A trigger's result may follow that of its statement's `OUTPUT`.
         self.close_result()?;
-        let described = columns.iter().enumerate().map(|(position, it)| session::Column {
-            is_identity: identity == Some(position),
-            ..wire_column(&it.name, it.data_type, it.is_nullable)
-        });
+        let described = columns.iter().map(|it| wire_column(&it.name, it.data_type, it.is_nullable));
         self.emit(Event::Columns(described.collect()))?;
         self.output.is_in_result.set(true);
         let is_direct = self.output.held.borrow().is_none() && self.output.allowance.get().is_none();
@@ -102,7 +99,7 @@ impl State {
 
     pub fn send_listing(&self, listing: Listing) -> Result<()> {
         let count = listing.rows.len() as u64;
-        self.start_result(&listing.columns, None)?;
+        self.start_result(&listing.columns)?;
         self.send_rows(listing.rows)?;
         self.finish("SELECT", count)
     }

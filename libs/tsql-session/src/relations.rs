@@ -10,8 +10,8 @@ use crate::walk::{self, Mention};
 use std::rc::Rc;
 use tsql_catalog::{Edition, ModuleKind, ObjectKind};
 use tsql_query::{Environment, Relation, View};
-use tsql_syntax::ast::{ModuleBody, ObjectName, StatementKind};
 use tsql_syntax::Role;
+use tsql_syntax::ast::{ModuleBody, ObjectName, StatementKind};
 use tsql_values::{Result, SqlError};
 
 /// Each promises that what was read stays as it is, or that the read waits for writers.

@@ -1,6 +1,7 @@
 //! One request, from its arrival to its last event.
 
-use crate::call::{Argument, Given, no_such_procedure};
+use crate::arguments::{Argument, Given};
+use crate::call::no_such_procedure;
 use crate::flow::{Flow, Jump};
 use crate::output::wire_column;
 use crate::scope::Scope;
@@ -18,6 +19,7 @@ pub fn is_reset(request: &Request) -> bool {
 pub fn perform(state: &Rc<State>, request: Request) {
     state.catalog.items.take();
     let (scope, announced) = (Scope::batch(state), state.bulk_insert.take());
+    scope.identity.set(state.registers.batch_identity.get());
     let (flow, verb) = match request {
         Request::Run(text) => (scope.run_batch(&text), "EXECUTE"),
         Request::Describe(text) => (scope.describe_last(&text).map_err(Jump::from), "SELECT"),
@@ -28,6 +30,7 @@ pub fn perform(state: &Rc<State>, request: Request) {
     if let Err(Jump::Failed(error)) = flow {
         let _ = scope.fail(error.at(1), verb);
     }
+    state.registers.batch_identity.set(scope.identity.get());
     scope.leave();
     if state.transaction.is_doomed.get() {
         let _ = state.roll_back_all();

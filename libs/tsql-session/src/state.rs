@@ -54,6 +54,8 @@ pub struct Registers {
     pub row_count: Cell<u64>,
     pub error: Cell<i32>,
     pub identity: Cell<Option<i64>>,
+    /// `SCOPE_IDENTITY` of batches, which are one scope in this.
+    pub batch_identity: Cell<Option<i64>>,
     pub fetch_status: Cell<i32>,
     pub cursor_rows: Cell<i32>,
     /// The `TRY` blocks that are under way, in all scopes.

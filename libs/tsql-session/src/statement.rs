@@ -70,13 +70,7 @@ impl Scope {
         let counted = |count: Result<u64>| state.finish(verb_of(kind), count?).map(|()| None);
         match kind {
             StatementKind::Select(query) => return self.select(kind, query),
-            StatementKind::Change(change) => {
-                let change = self.limited(change);
-                return counted(state.atomically(Work::Write, || {
-                    self.lock_as_hinted(kind)?;
-                    tsql_query::change(&self.env(), &change, None)
-                }));
-            }
+            StatementKind::Change(change) => return counted(self.change(kind, change)),
             StatementKind::CopyInto(copy) => {
                 edition::check_copy(self.edition())?;
                 return counted(state.atomically(Work::Write, || tsql_query::copy_into(&self.env(), copy)));
@@ -141,18 +135,34 @@ impl Scope {
         if is_assignment { Ok(Some(count)) } else { state.finish("SELECT", count).map(|()| None) }
     }
 
+    fn change(&self, kind: &StatementKind, change: &Change) -> Result<u64> {
+        let registers = &self.state.registers;
+        let is_outside_triggers = registers.triggers.borrow().is_empty() && !self.state.is_in_function();
+        let last = registers.identity.get();
+        let (change, earlier) = (self.limited(change)?, self.identity.take());
+        let count = self.state.atomically(Work::Write, || {
+            self.lock_as_hinted(kind)?;
+            tsql_query::change(&self.env(), &change, None)
+        });
+        // Rows that are given no identity make the last one null, unless a trigger has given one.
+        let has_inserted = matches!(change.action, ChangeAction::Insert { .. }) && matches!(count, Ok(1..));
+        if count.is_err() || (self.identity.get().is_none() && !has_inserted) {
+            self.identity.set(earlier);
+        } else if self.identity.get().is_none() && is_outside_triggers && registers.identity.get() == last {
+            registers.identity.set(None);
+        }
+        count
+    }
+
     /// Under `SET ROWCOUNT`.
-    fn limited<'a>(&self, change: &'a Change) -> Cow<'a, Change> {
+    fn limited<'a>(&self, change: &'a Change) -> Result<Cow<'a, Change>> {
         let limit = self.state.options.borrow().row_limit.filter(|_| !self.state.is_in_function());
-        let is_smaller = |limit: u64, top: &Top| match &top.count {
-            Expr::Literal(Literal::Number(count)) if !top.is_percent => count.parse().is_ok_and(|it: u64| limit < it),
-            _ => false,
-        };
-        let Some(limit) = limit.filter(|it| change.top.as_ref().is_none_or(|top| is_smaller(*it, top))) else {
-            return Cow::Borrowed(change);
-        };
+        let Some(limit) = limit else { return Ok(Cow::Borrowed(change)) };
+        if change.top.is_some() {
+            return Err(SqlError::unsupported("SET ROWCOUNT with a change that has TOP"));
+        }
         let top = Top { count: Expr::Literal(Literal::Number(limit.to_string())), is_percent: false, with_ties: false };
-        Cow::Owned(Change { top: Some(top), ..change.clone() })
+        Ok(Cow::Owned(Change { top: Some(top), ..change.clone() }))
     }
 
     fn set_variable(

@@ -2,8 +2,8 @@
 
 use tsql_syntax::ast::{
     Assignment, Call, Change, ChangeAction, CommonTable, Condition, CursorStatement, Definition, Execute,
-    ExecuteTarget, Expr, Grouping, InsertRows, JoinStep, MergeAction, ObjectName, Query, QueryBody,
-    SelectItem, SetOption, Statement, StatementKind, TableSource, WindowSpec,
+    ExecuteTarget, Expr, Grouping, InsertRows, JoinStep, MergeAction, ObjectName, Query, QueryBody, SelectItem,
+    SetOption, Statement, StatementKind, TableSource, WindowSpec,
 };
 
 pub enum Mention<'a> {

@@ -60,7 +60,9 @@ impl Scope {
     }
 
     pub fn bound_user_of(&self, found: &Found, column: &Column) -> Result<Option<String>> {
-        self.bound_module(found, |used| used.columns.iter().any(|it| found.database.collation.is_same(it, &column.name)))
+        self.bound_module(found, |used| {
+            used.columns.iter().any(|it| found.database.collation.is_same(it, &column.name))
+        })
     }
 
     /// The name of a check, a computed column or a filtered index that uses the column.

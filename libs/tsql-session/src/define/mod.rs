@@ -8,6 +8,7 @@ mod columns;
 mod constraints;
 mod dependents;
 mod drop;
+mod foreign;
 mod identity;
 mod index;
 mod module;

@@ -6,8 +6,8 @@ use crate::names::{Found, invalid_object, is_temporary, name_lock, numbered};
 use crate::scope::Scope;
 use std::rc::Rc;
 use tsql_catalog::{Database, Module, ModuleKind, Object, ObjectKind, Parameter};
-use tsql_syntax::ast::{self, ModuleBody, ModuleVerb, ObjectName, QueryBody, SelectItem};
 use tsql_syntax::Role;
+use tsql_syntax::ast::{self, ModuleBody, ModuleVerb, ObjectName, QueryBody, SelectItem};
 use tsql_values::{Result, SqlError};
 
 /// Each says that an object, a column, a function or a database is not there.
@@ -204,7 +204,8 @@ impl Scope {
         {
             return Err(SqlError::new(1054, "Syntax '*' is not allowed in schema-bound objects.").with_severity(15));
         }
-        let parsed = self.state.modules.parsed(&Found { database: database.clone(), object: Rc::new(object.clone()) })?;
+        let parsed =
+            self.state.modules.parsed(&Found { database: database.clone(), object: Rc::new(object.clone()) })?;
         let mut tables = parsed.used.iter().filter(|it| it.role != Role::Called).map(|it| &it.name);
         let Some(name) = tables.find(|it| it.database.is_some() || it.schema.is_none()) else { return Ok(()) };
         let text = format!(

@@ -1,6 +1,7 @@
 //! `sp_executesql`, and the procedures with which drivers prepare statements.
 
-use crate::call::{Argument, Callee, Given, Returned, code, not_supplied};
+use crate::arguments::{Argument, Callee, Given, not_supplied};
+use crate::call::{Returned, code};
 use crate::compile::Program;
 use crate::flow::Flow;
 use crate::scope::Scope;

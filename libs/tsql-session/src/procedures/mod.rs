@@ -7,7 +7,8 @@ mod rename;
 
 pub use dynamic::Prepared;
 
-use crate::call::{Argument, Given, Returned, code, match_arguments, not_supplied};
+use crate::arguments::{Argument, Given, match_arguments, not_supplied};
+use crate::call::{Returned, code};
 use crate::flow::Flow;
 use crate::scope::{Kind, Scope, fold};
 use crate::state::ContextValue;
@@ -169,7 +170,10 @@ impl Scope {
             "shared" | "intentshared" => false,
             "exclusive" | "update" | "intentexclusive" => true,
             mode => {
-                return Err(SqlError::new(15_625, format!("Option '{mode}' not recognized for '@LockMode' parameter.")));
+                return Err(SqlError::new(
+                    15_625,
+                    format!("Option '{mode}' not recognized for '@LockMode' parameter."),
+                ));
             }
         };
         let (name, usual) = (format!("application/{}", inputs.word(0)?), state.options.borrow().lock_timeout);

@@ -1,17 +1,18 @@
 //! What SQL Server finds before a batch or a module runs at all, and the variables that it has throughout.
 
+mod effects;
+
 use crate::environment::undeclared;
 use crate::modules::body_of;
 use crate::relations::undeclared_table;
 use crate::scope::fold;
-use crate::statement::verb_of;
 use crate::walk::{self, Mention};
+use effects::{allow_in_function, side_effect};
 use std::collections::HashSet;
 use std::rc::Rc;
 use tsql_syntax::SyntaxError;
 use tsql_syntax::ast::{
-    Change, CursorStatement, ExecuteTarget, Module, ModuleBody, Query, QueryBody, SelectItem, Statement, StatementKind,
-    TableDefinition, TypeName,
+    Module, ModuleBody, Query, QueryBody, Select, Statement, StatementKind, TableDefinition, TypeName,
 };
 use tsql_values::{Result, SqlError};
 
@@ -107,7 +108,7 @@ fn ends_in_return(statements: &[Statement]) -> bool {
     }
 }
 
-fn first_select(query: &Query) -> &tsql_syntax::ast::Select {
+fn first_select(query: &Query) -> &Select {
     let mut body = &query.body;
     loop {
         body = match body {
@@ -120,34 +121,6 @@ fn first_select(query: &Query) -> &tsql_syntax::ast::Select {
 
 pub fn has_into(query: &Query) -> bool {
     first_select(query).into.is_some()
-}
-
-/// It may name a table variable by an alias.
-fn changes_variable(change: &Change) -> bool {
-    use tsql_syntax::ast::{ChangeAction, JoinStep, TableSource};
-    fn is_aliased(source: &TableSource, target: &str) -> bool {
-        match source {
-            TableSource::Named { name, alias: Some(alias), .. } => {
-                name.name.starts_with('@') && alias.name.eq_ignore_ascii_case(target)
-            }
-            TableSource::Joined { first, rest } => {
-                let joined = |it: &JoinStep| matches!(it, JoinStep::Join { source, .. } if is_aliased(source, target));
-                is_aliased(first, target) || rest.iter().any(joined)
-            }
-            _ => false,
-        }
-    }
-    let from = match &change.action {
-        ChangeAction::Update { from, .. } | ChangeAction::Delete { from, .. } => &from[..],
-        _ => &[],
-    };
-    let is_local = |it: &tsql_syntax::ast::Output| it.into.as_ref().is_some_and(|(it, _)| it.name.starts_with('@'));
-    (change.target.name.starts_with('@') || from.iter().any(|it| is_aliased(it, &change.target.name)))
-        && change.outputs.iter().all(is_local)
-}
-
-fn side_effect(operator: &str) -> SqlError {
-    compile_error(443, format!("Invalid use of a side-effecting operator '{operator}' within a function."))
 }
 
 impl<'a> Checker<'a> {
@@ -293,39 +266,5 @@ impl<'a> Checker<'a> {
             first = Some(error);
         });
         first.map_or(Ok(()), Err)
-    }
-}
-
-fn allow_in_function(kind: &StatementKind) -> Result<()> {
-    let returns_data =
-        || compile_error(444, "Select statements included within a function cannot return data to a client.");
-    match kind {
-        StatementKind::Select(query) if has_into(query) => Err(side_effect("SELECT INTO")),
-        StatementKind::Select(query) => match first_select(query).items.first() {
-            Some(SelectItem::Assign { .. }) => Ok(()),
-            _ => Err(returns_data()),
-        },
-        StatementKind::Change(change) if changes_variable(change) => Ok(()),
-        StatementKind::Cursor(cursor) => match &**cursor {
-            CursorStatement::Fetch { into, .. } if into.is_empty() => Err(returns_data()),
-            _ => Ok(()),
-        },
-        StatementKind::Execute(call) if matches!(call.target, ExecuteTarget::Text(_)) => {
-            Err(side_effect("EXECUTE STRING"))
-        }
-        StatementKind::InsertExecute(..) => Err(side_effect("INSERT EXEC")),
-        StatementKind::Try { .. } => Err(side_effect("BEGIN TRY")),
-        StatementKind::Execute(_)
-        | StatementKind::Declare(_)
-        | StatementKind::DeclareTable { .. }
-        | StatementKind::SetVariable { .. }
-        | StatementKind::Block(_)
-        | StatementKind::While(..)
-        | StatementKind::Break
-        | StatementKind::Continue
-        | StatementKind::Label(_)
-        | StatementKind::Goto(_)
-        | StatementKind::Return(_) => Ok(()),
-        _ => Err(side_effect(verb_of(kind))),
     }
 }
