@@ -2,7 +2,8 @@
 
 use crate::binder::{Binder, fail, malformed};
 use crate::lowering::is_one_row;
-use crate::query::Bound;
+use crate::query::{Bound, settled};
+use crate::scope::Named;
 use crate::typed::{Node, Typed, operands};
 use relational::plan::{self, Comparison};
 use tsql_syntax::ast::{BinaryOperator, Expr, Literal, Query, TypeName, UnaryOperator};
@@ -171,8 +172,9 @@ impl Binder {
     pub fn one_column(&mut self, query: &Query) -> Result<(plan::Plan, Typed)> {
         let Bound { plan, columns, .. } = self.subquery(query)?;
         match <[_; 1]>::try_from(columns) {
-            Ok([column]) if column.value.data_type == SqlType::Null => Ok((plan, column.value.retyped(SqlType::Int))),
-            Ok([column]) => Ok((plan, Typed { is_literal: false, ..column.value })),
+            Ok([Named { value, .. }]) => {
+                Ok((plan, Typed { data_type: settled(value.data_type), is_literal: false, ..value }))
+            }
             Err(_) => fail(
                 116,
                 "Only one expression can be specified in the select list when the subquery is not introduced with EXISTS.",
