@@ -92,7 +92,15 @@ impl Checker<'_> {
     fn windowed(&mut self, window: &Window, computed: &mut Computed) -> Result<(Column, Windowed)> {
         use WindowFunction::*;
         let Window { function, frame, .. } = window;
-        let argument = self.argument(&window.arguments, computed)?;
+        let (argument, offset) = match (function, &window.arguments[..]) {
+            (Shift { .. }, [value, offset]) => {
+                (Some(self.operand(value, computed)?), Some(self.operand(offset, computed)?))
+            }
+            (_, arguments) => (self.argument(arguments, computed)?, None),
+        };
+        if offset.is_some_and(|it| self.query.type_of(it) != Type::Int64) {
+            return Err(faulty("a shift's offset is not an `Int64`"));
+        }
         let mut plain = |data_type| (self.query.define(data_type, Lineage::NeverNull), false);
         let (column, can_overflow) = match function {
             Tile(0) | Aggregate(AggregateFunction::First | AggregateFunction::Concatenate(_)) => {
@@ -106,7 +114,7 @@ impl Checker<'_> {
         if frame.has_peers && [frame.start, frame.end].into_iter().flatten().any(|rows| rows != 0) {
             return Err(faulty("a frame of peers has an offset"));
         }
-        Ok((column, Windowed { function: function.clone(), argument, frame: *frame, can_overflow }))
+        Ok((column, Windowed { function: function.clone(), argument, offset, frame: *frame, can_overflow }))
     }
 
     pub(super) fn window(&mut self, input: &Plan, windows: &[(ColumnId, Window)]) -> Result<Checked> {

@@ -121,18 +121,22 @@ fn product(a: i64, b: i64) -> i128 {
 
 /// `None` if an operand is not narrow or a result reaches the limit. An operand of one value stands for every row.
 fn narrow(left: &[i128], right: &[i128], limit: i128, operation: impl Fn(i64, i64) -> i128) -> Option<Vec<i128>> {
-    let (mut excess, mut is_over) = (0, false);
-    let (offset, span) = (limit - 1, 2 * (limit - 1).unsigned_abs());
-    let mut each = |a: i128, b: i128| {
-        excess |= ((a >> 64) as i64 ^ (a as i64 >> 63)) | ((b >> 64) as i64 ^ (b as i64 >> 63));
-        let result = operation(a as i64, b as i64);
-        is_over |= result.wrapping_add(offset).cast_unsigned() > span;
-        result
-    };
-    let values = match (left, right) {
-        (&[a], _) => right.iter().map(|b| each(a, *b)).collect(),
-        (_, &[b]) => left.iter().map(|a| each(*a, b)).collect(),
-        _ => left.iter().zip(right).map(|(a, b)| each(*a, *b)).collect(),
-    };
-    (excess == 0 && !is_over).then_some(values)
+    fn each(
+        pairs: impl ExactSizeIterator<Item = (i128, i128)>,
+        most: i128,
+        operation: impl Fn(i64, i64) -> i128,
+    ) -> Option<Vec<i128>> {
+        let (mut values, mut excess) = (vec![0; pairs.len()], 0);
+        for (value, (a, b)) in values.iter_mut().zip(pairs) {
+            *value = operation(a as i64, b as i64);
+            excess |= ((a >> 64) as i64 ^ (a as i64 >> 63)) | ((b >> 64) as i64 ^ (b as i64 >> 63));
+            excess |= i64::from(value.wrapping_add(most).cast_unsigned() > 2 * most.unsigned_abs());
+        }
+        (excess == 0).then_some(values)
+    }
+    match (left, right) {
+        (&[a], _) => each(right.iter().map(|b| (a, *b)), limit - 1, operation),
+        (_, &[b]) => each(left.iter().map(|a| (*a, b)), limit - 1, operation),
+        _ => each(left.iter().copied().zip(right.iter().copied()), limit - 1, operation),
+    }
 }

@@ -178,7 +178,7 @@ fn case(mut expr: Expr) -> Expr {
     if expr.args.len() == 1 { expr.args.swap_remove(0) } else { expr }
 }
 
-/// Compares a widened number with a constant in its own type, where that type has the constant.
+/// Compares a widened number or date with a constant in its own type, where that type has the constant.
 fn narrowed(mut expr: Expr) -> Expr {
     for (side, other) in [(0, 1), (1, 0)] {
         let (wide, limit) = (&expr.args[side], &expr.args[other]);
@@ -190,7 +190,8 @@ fn narrowed(mut expr: Expr) -> Expr {
             continue;
         }
         let narrow = &wide.args[0];
-        if !is_exact(wide) || !is_exact(narrow) || scale(narrow) > scale(wide) || wide.can_fail() {
+        let is_wider = is_exact(wide) && is_exact(narrow) && scale(narrow) <= scale(wide) && !wide.can_fail();
+        if !is_wider && narrow.data_type != Type::Date {
             continue;
         }
         let cast = |from: &Expr, to| {

@@ -97,6 +97,7 @@ fn numeric(function: &AggregateFunction, argument: usize, to: Type) -> Option<Bo
                 result: $result,
                 states: Vec::new(),
                 is_seen: Vec::new(),
+                has_nulls: false,
                 native: std::marker::PhantomData,
             })
         };
@@ -173,6 +174,8 @@ struct Folding<T, State, Step, End> {
     result: End,
     states: Vec<State>,
     is_seen: Vec<bool>,
+    /// Before the first null, every group has had a value.
+    has_nulls: bool,
     native: std::marker::PhantomData<fn(T)>,
 }
 
@@ -182,15 +185,19 @@ where
     End: Fn(State) -> Result<Option<T::Native>> + Send,
 {
     fn add(&mut self, batch: &Batch, groups: &[usize], count: usize) -> Result<()> {
-        self.states.resize(count, self.start);
-        self.is_seen.resize(count, false);
         let array = widened(&batch.arrays[self.argument], &T::DATA_TYPE)?;
-        let (values, states, is_seen) =
-            (array.as_primitive::<T>().values(), &mut self.states[..], &mut self.is_seen[..]);
-        let mut add = |group: usize, value| (states[group], is_seen[group]) = ((self.step)(states[group], value), true);
-        match array.nulls().filter(|it| it.null_count() > 0) {
-            Some(valid) => valid.valid_indices().for_each(|row| add(groups[row], values[row])),
-            None => groups.iter().zip(values).for_each(|(group, value)| add(*group, *value)),
+        self.has_nulls |= array.null_count() > 0;
+        self.states.resize(count, self.start);
+        self.is_seen.resize(count, !self.has_nulls);
+        let (values, states) = (array.as_primitive::<T>().values(), &mut self.states[..]);
+        let mut add = |group: usize, value| states[group] = (self.step)(states[group], value);
+        if self.has_nulls {
+            for row in (0..batch.rows).filter(|row| array.nulls().is_none_or(|it| it.is_valid(*row))) {
+                add(groups[row], values[row]);
+                self.is_seen[groups[row]] = true;
+            }
+        } else {
+            groups.iter().zip(values).for_each(|(group, value)| add(*group, *value));
         }
         Ok(())
     }

@@ -10,6 +10,8 @@ use crate::OrFault;
 use crate::kernels::comparable;
 use crate::tree::{Column, Fold};
 use arrow::array::{ArrayRef, Int64Array, UInt32Array};
+use arrow::buffer::BooleanBuffer;
+use arrow::compute::kernels::cmp;
 use arrow::datatypes::{Field, Schema};
 use datafusion::common::hash_utils::{RandomState, create_hashes};
 use datafusion::logical_expr::EmitTo;
@@ -42,7 +44,18 @@ impl Groups {
             }
         };
         let plain = |it: &ArrayRef| if it.data_type().is_floating() { comparable(it) } else { it.clone() };
-        table.intern(&Vec::from_iter(keys.arrays.iter().map(plain)), &mut self.numbers).or_fault()
+        let arrays = Vec::from_iter(keys.arrays.iter().map(plain));
+        let Some(changes) = runs(&arrays)? else { return table.intern(&arrays, &mut self.numbers).or_fault() };
+        let (starts, mut numbers) = ([0].into_iter().chain(changes.set_indices_u32().map(|it| it + 1)), Vec::new());
+        let starts = Batch { arrays, rows: keys.rows }.take(&UInt32Array::from(Vec::from_iter(starts)))?;
+        table.intern(&starts.arrays, &mut numbers).or_fault()?;
+        let mut run = 0;
+        self.numbers.clear();
+        self.numbers.extend([false].into_iter().chain(&changes).map(|is_new| {
+            run += usize::from(is_new);
+            numbers[run]
+        }));
+        Ok(())
     }
 
     pub fn count(&self) -> usize {
@@ -63,6 +76,18 @@ impl Groups {
         };
         Ok(UInt32Array::from_iter_values(Vec::from_iter((0..keys.rows as u32).filter(is_first))))
     }
+}
+
+/// Which rows differ from the next, if few of the first ones do. Tables are often in the order of some key.
+fn runs(keys: &[ArrayRef]) -> Result<Option<BooleanBuffer>> {
+    const SAMPLE_ROWS: usize = 256;
+    let changes = |rows| {
+        keys.iter().try_fold(BooleanBuffer::new_unset(rows), |changes, key| {
+            Ok(&changes | cmp::distinct(&key.slice(0, rows), &key.slice(1, rows)).or_fault()?.values())
+        })
+    };
+    let are_long = keys[0].len() > 4 * SAMPLE_ROWS && changes(SAMPLE_ROWS)?.count_set_bits() < SAMPLE_ROWS / 3;
+    are_long.then(|| changes(keys[0].len() - 1)).transpose()
 }
 
 /// The first row of each distinct key, and for every row which of those it is like.

@@ -102,7 +102,9 @@ impl Bits {
 
     fn test<T: Sized + Copy>(&self, keys: &[T], bit: impl Fn(T) -> u64) -> BooleanBuffer {
         let is_set = |bit: u64| self.words.get((bit / 64) as usize).map_or(0, |word| word >> (bit % 64) & 1);
-        let word = |chunk: &[T]| chunk.iter().rev().fold(0, |word, key| word << 1 | is_set(bit(*key)));
+        let word = |chunk: &[T]| {
+            chunk.iter().fold(0_u64, |word, key| word << 1 | is_set(bit(*key))).reverse_bits() >> (64 - chunk.len())
+        };
         BooleanBuffer::new(Vec::<u64>::from_iter(keys.chunks(64).map(word)).into(), 0, keys.len())
     }
 }

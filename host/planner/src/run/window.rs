@@ -5,8 +5,9 @@ use super::{Batch, frames, group, position, positions, sort};
 use crate::kernels::comparable;
 use crate::tree::{Column, Order, Windowed};
 use crate::{OrFault, faulty};
-use arrow::array::{Array, ArrayRef, Float64Array, Int64Array, UInt64Array};
+use arrow::array::{Array, ArrayRef, AsArray, Float64Array, Int64Array, UInt64Array};
 use arrow::compute;
+use arrow::datatypes::Int64Type;
 use relational::Type;
 use relational::plan::{Frame, WindowFunction};
 use relational::store::Result;
@@ -43,9 +44,10 @@ pub fn window(input: Flow, partition: &[Column], order: &[Order], windows: Vec<(
                 for (column, window) in windows {
                     job.check()?;
                     held.memory.try_grow(batch.rows * size_of::<i128>()).or_fault()?;
-                    let argument =
-                        window.argument.map(|it| position(columns, it)).transpose()?.map(|it| &batch.arrays[it]);
-                    let array = compute(window, argument, job.query.type_of(*column), places(&partitions, &peers))?;
+                    let find =
+                        |it: Option<Column>| it.map(|it| position(columns, it).map(|it| &batch.arrays[it])).transpose();
+                    let (arguments, to) = ([find(window.argument)?, find(window.offset)?], job.query.type_of(*column));
+                    let array = compute(window, arguments, to, places(&partitions, &peers))?;
                     batch.arrays.push(array);
                 }
             }
@@ -93,7 +95,7 @@ impl Place {
 
 fn compute(
     window: &Windowed,
-    argument: Option<&ArrayRef>,
+    [argument, offsets]: [Option<&ArrayRef>; 2],
     to: Type,
     places: impl Iterator<Item = Place>,
 ) -> Result<ArrayRef> {
@@ -116,11 +118,15 @@ fn compute(
         (Aggregate(function), _) => frames::aggregate(function, argument, to, places.map(|it| it.frame(window.frame))),
         (Shift { skips_nulls, .. } | FirstValue { skips_nulls } | LastValue { skips_nulls }, Some(values)) => {
             let counted = values.nulls().filter(|_| *skips_nulls).map(|it| Vec::from_iter(it.valid_indices()));
+            let offsets = offsets.map(|it| it.as_primitive::<Int64Type>());
+            let offset = |row| offsets.map_or(Some(0), |it| it.is_valid(row).then(|| it.value(row)));
             let rows = places.map(|place| {
                 let (within, nth) = match window.function {
-                    Shift { rows: 0, .. } => return Some(place.row as u64),
-                    Shift { rows: rows @ 1.., .. } => (place.row + 1..place.partition.end, rows - 1),
-                    Shift { rows, .. } => (place.partition.start..place.row, rows),
+                    Shift { rows, .. } => match rows.saturating_add(offset(place.row)?) {
+                        0 => return Some(place.row as u64),
+                        rows @ 1.. => (place.row + 1..place.partition.end, rows - 1),
+                        rows => (place.partition.start..place.row, rows),
+                    },
                     FirstValue { .. } => (place.frame(window.frame), 0),
                     _ => (place.frame(window.frame), -1),
                 };

@@ -1,7 +1,7 @@
 //! What random plans do not reach: faults, volatility, limits, cancelling and size.
 
 use super::*;
-use relational::plan::{Aggregate, AggregateFunction, Arithmetic, Comparison, JoinKind, Kernel, MAX_DEPTH, SortKey};
+use relational::plan::*;
 
 fn table(values: &[i64], claimed: u64) -> Table {
     Table { rows: values.iter().map(|it| vec![Value::Integer(*it)]).collect(), claimed }
@@ -137,6 +137,27 @@ fn many_batches_are_joined_grouped_and_sorted() {
     let found = numbers(run(&[], Plan::Sort { input: Box::new(grouped), keys }, &[4, 99]));
     let expected = (0..10_000).rev().map(|it| [it, 4]).chain((10_000..20_000).rev().map(|it| [it, 2]));
     assert_eq!(found, Vec::from_iter(expected.flatten()));
+}
+
+#[test]
+fn keys_that_come_in_runs_are_grouped_like_any_others() {
+    let tenths =
+        Expr::Kernel(Kernel::Arithmetic(Arithmetic::Divide, Type::Int64), vec![Expr::Column(1), Expr::int64(10)]);
+    let input = extend(series(1, 20_000), 2, tenths);
+    let grouped = fold(input, vec![(3, modulo(2, 500))], AggregateFunction::Min, vec![Expr::Column(1)]);
+    assert_eq!(numbers(run(&[], grouped, &[3, 99])), Vec::from_iter((0..500).flat_map(|it| [it, 10 * it])));
+}
+
+#[test]
+fn a_shift_may_differ_from_row_to_row_and_tiles_begin_with_the_larger() {
+    let window = |function, arguments| {
+        let window = Window { function, arguments, partition: Vec::new(), order: Vec::new(), frame: Frame::default() };
+        numbers(run(&[], Plan::Window { input: Box::new(series(1, 5)), columns: vec![(2, window)] }, &[2]))
+    };
+    let shift = WindowFunction::Shift { rows: -1, skips_nulls: false };
+    assert_eq!(window(shift, vec![Expr::Column(1), modulo(1, 3)]), [-1, 1, 3, 2, 4]);
+    assert_eq!(window(WindowFunction::Tile(3), Vec::new()), [1, 1, 2, 2, 3]);
+    assert_eq!(window(WindowFunction::Tile(9), Vec::new()), [1, 2, 3, 4, 5]);
 }
 
 #[test]

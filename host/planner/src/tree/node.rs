@@ -80,6 +80,8 @@ pub struct Fold {
 pub struct Windowed {
     pub function: WindowFunction,
     pub argument: Option<Column>,
+    /// What a shift adds to its distance, row by row.
+    pub offset: Option<Column>,
     pub frame: Frame,
     pub can_overflow: bool,
 }
@@ -247,7 +249,7 @@ impl Node {
             }
             Self::Step(_, Step::Window { partition, order, columns }) => {
                 let keys = partition.iter().copied().chain(order.iter().map(|it| it.column));
-                keys.chain(columns.iter().filter_map(|it| it.1.argument)).collect()
+                keys.chain(columns.iter().flat_map(|it| [it.1.argument, it.1.offset]).flatten()).collect()
             }
             Self::Step(_, Step::Sort(order)) => order.iter().map(|it| it.column).collect(),
             Self::Step(_, Step::Number { partition: columns, .. } | Step::Expand { arguments: columns, .. }) => {
@@ -360,9 +362,10 @@ impl Step {
                 let used = folds.flat_map(|it| sorted(&mut it.order).chain(&mut it.argument).chain(&mut it.distinct));
                 keys.iter_mut().map(|it| &mut it.1).chain(used).collect()
             }
-            Self::Window { partition, order, columns } => {
-                sorted(order).chain(partition).chain(columns.iter_mut().flat_map(|it| &mut it.1.argument)).collect()
-            }
+            Self::Window { partition, order, columns } => sorted(order)
+                .chain(partition)
+                .chain(columns.iter_mut().flat_map(|it| it.1.argument.iter_mut().chain(&mut it.1.offset)))
+                .collect(),
             Self::Sort(order) => sorted(order).collect(),
             Self::Number { partition: columns, .. } | Self::Expand { arguments: columns, .. } => {
                 columns.iter_mut().collect()
