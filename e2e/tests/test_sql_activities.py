@@ -20,7 +20,7 @@ def test_a_script_merges_the_output_of_its_blocks(workspace, database):
     parameters = [
         parameter("text", "String", HOSTILE),
         parameter("n", "Int32", "20", "InputOutput"),
-        parameter("@id", "Guid", direction="Output"),
+        parameter("id", "Guid", direction="Output"),
     ]
     text = f"SELECT @text AS a; SELECT a FROM t WHERE a > 9; PRINT 'done'; SET @n += 1; SET @id = '{GUID}'"
     logs = {"logDestination": "ActivityOutput"}
@@ -29,7 +29,7 @@ def test_a_script_merges_the_output_of_its_blocks(workspace, database):
         "resultSetCount": 2,
         "recordsAffected": 4,
         "resultSets": [{"rowCount": 1, "rows": [{"a": HOSTILE}]}, {"rowCount": 0, "rows": []}],
-        "outputParameters": {"n": 21, "@id": GUID},
+        "outputParameters": {"n": 21, "id": GUID},
         "outputLogs": "done\r\n",
         "outputLogsLocation": "",
         "outputTruncated": False,

@@ -32,7 +32,7 @@ def test_a_fault_names_its_file_and_line_and_applies_nothing(workspace):
     warehouse = SqlItem(workspace, "WH", "Warehouse", good="CREATE TABLE t (a int)")
     faults = {
         "CREATE SCHEMA s\nGO\n\nCREATE VIEW v AS\nSELECT FROM t": "bad.sql, line 5: Msg 156",
-        "\nGO\nCREATE VIEW v AS\nSELECT a,\n  absent FROM t": "bad.sql, line 5: Msg 207",
+        "\nGO\nCREATE VIEW v AS\nSELECT a,\n  absent FROM t": "bad.sql, line 3: Msg 207: Invalid column name 'absent'",
         "\n\nCREATE TABLE u (a nvarchar(5))": "bad.sql, line 3: Msg",
         "\nINSERT INTO t VALUES (1)": "bad.sql, line 2: `INSERT INTO t` declares no object",
         "CREATE TABLE t (b int)": "[dbo].[t] is declared already, in bad.sql, line 1",

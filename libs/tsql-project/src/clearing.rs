@@ -17,6 +17,8 @@ struct Upheaval<'a> {
     database: &'a Database,
     /// Objects that the project changes or removes.
     touched: Names,
+    /// Likewise types, which have names of their own.
+    types: Names,
     /// Tables that are made anew.
     rebuilt: Names,
     /// By table, the parts that the project adds or removes.
@@ -26,9 +28,17 @@ struct Upheaval<'a> {
 impl Deployment<'_> {
     /// Returns what is to be put back.
     pub fn clear(&self, database: &Database, changed: &[Unit], removed: &[&Unit]) -> Result<Vec<Unit>> {
-        let mut upheaval = Upheaval { database, touched: Names::new(), rebuilt: Names::new(), parts: HashMap::new() };
+        let mut upheaval = Upheaval {
+            database,
+            touched: Names::new(),
+            types: Names::new(),
+            rebuilt: Names::new(),
+            parts: HashMap::new(),
+        };
         for unit in changed.iter().chain(removed.iter().copied()) {
-            if unit.kind.is_object() {
+            if unit.kind == Kind::Type {
+                upheaval.types.insert(unit.name_key(database));
+            } else if unit.kind.is_object() {
                 upheaval.touched.insert(unit.name_key(database));
             } else if matches!(unit.kind, Kind::Part { .. }) {
                 upheaval.parts.entry(unit.name_key(database)).or_default().push(unit);
@@ -82,12 +92,9 @@ impl Deployment<'_> {
             }
         }
         loop {
-            let is_type =
-                |name: &ObjectName| database.user_type(name.schema.as_deref().unwrap_or("dbo"), &name.name).is_some();
             let is_in_the_way = |(live, _, follows): &mut (Unit, _, bool)| {
-                live.needs
-                    .iter()
-                    .any(|name| upheaval.names(&upheaval.touched, &live.schema, name) && (*follows || is_type(name)))
+                let names = |among| live.needs.iter().any(|name| upheaval.names(among, &live.schema, name));
+                names(&upheaval.types) || (*follows && names(&upheaval.touched))
             };
             let found = Vec::from_iter(others.extract_if(.., is_in_the_way));
             if found.is_empty() {

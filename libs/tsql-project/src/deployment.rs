@@ -15,6 +15,9 @@ use tsql_syntax::quote;
 
 const RECORD_KEY: &str = "project/record";
 
+/// The errors of a view that names a column which its tables lack.
+const OF_MISSING_COLUMN: [i32; 2] = [207, 4104];
+
 /// A new session of the database's owner.
 pub struct Target<'a> {
     pub session: &'a Session,
@@ -158,7 +161,9 @@ impl Deployment<'_> {
                 self.run_for(unit, &format!("ALTER AUTHORIZATION ON SCHEMA::{} TO {owner}", quote(&unit.name)))
             }
             (Kind::Role | Kind::User, _) if database.principal(&unit.name).is_some() => Ok(()),
-            (kind, _) if kind.is_module() && unit.place != Place::default() => self.run_written(&unit.place, &unit.sql),
+            (kind, _) if kind.is_module() && unit.place != Place::default() => {
+                self.run_written(&unit.place, &unit.sql, unit.needs.iter().all(|name| name.database.is_none()))
+            }
             // A description changes no result, so one that cannot be kept is only reported.
             (Kind::Setting { undo: Some(undo), .. }, _) if undo.contains("sp_dropextendedproperty") => {
                 let failure = self.run(&unit.place, &unit.sql).err();
@@ -171,7 +176,7 @@ impl Deployment<'_> {
 
     fn run_scripts(&self, batches: &[Batch]) -> Result<()> {
         for Batch { place, text } in batches {
-            self.run_written(place, text)?;
+            self.run_written(place, text, false)?;
             self.check_transaction(place)?;
         }
         Ok(())
@@ -212,11 +217,15 @@ impl Deployment<'_> {
         })
     }
 
-    /// The user's own text, which starts at `place`.
-    fn run_written(&self, place: &Place, sql: &str) -> Result<()> {
+    /// The user's own text, which starts at `place`. If it `stays_inside` the database, no column can turn up later.
+    fn run_written(&self, place: &Place, sql: &str, stays_inside: bool) -> Result<()> {
         self.target.session.perform(Request::Run(sql.to_owned()));
         for event in (self.target.events)() {
             match event {
+                Event::Info(message) if stays_inside && OF_MISSING_COLUMN.contains(&message.number) => {
+                    let cause = message.text.split_once("now: ").map_or(&*message.text, |(_, cause)| cause);
+                    return Err(place.error(format_args!("Msg {}: {cause}", message.number)));
+                }
                 Event::Info(message) => self.notes.borrow_mut().push((place.down(message.line), message.text)),
                 Event::Error(message) => return Err(place.down(message.line).failure(&message)),
                 _ => {}

@@ -54,7 +54,7 @@ impl Files {
         store.begin()?;
         let found = store.get(space, &[DIGEST_KEY.to_owned()]);
         store.roll_back()?;
-        Ok(found?.pop().flatten().map_or(self.0.is_empty(), |digest| digest == self.digest()))
+        Ok(found?.pop().flatten().is_some_and(|digest| digest == self.digest()))
     }
 
     /// `database` is the name of the item.

@@ -33,7 +33,12 @@ impl Binder {
         };
         let columns = schema.iter().map(column).collect::<Result<Vec<_>>>()?;
         if let Some(function) = tsql_values::table_function(&name, &operands, &columns, &self.names.settings)? {
+            let pieces = function.columns.first().filter(|_| name == "STRING_SPLIT").map(|(_, it)| *it);
             let mut bound = self.expansion(function, &values);
+            // The pieces of a variable or a literal yield to a column's collation, as their whole would.
+            if let (Some(value), Some(data_type)) = (bound.values().next(), pieces) {
+                value.data_type = data_type;
+            }
             bound.values().zip(schema).for_each(|(value, column)| value.is_json = column.as_json);
             return Ok(bound);
         }
