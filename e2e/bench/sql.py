@@ -26,7 +26,8 @@ import mssql_python
 from server import Server, serve
 from verdict import report
 
-QUERIES = sorted((Path(__file__).parent / "tpch").glob("*.sql"))
+TPCH = Path(__file__).parent / "tpch"
+QUERIES = sorted(TPCH.glob("[0-9]*.sql"))
 RUNS = 3
 SAMPLES = 500
 INSERTS = 10_000
@@ -80,11 +81,6 @@ class Muslin:
     def load(self, cursor: mssql_python.Cursor, file: Path) -> None:
         with closing(self.lake.connect()) as connection, file.open("rb") as content:
             self.lake.send(connection, "PUT", f"/{self.files}/{file.name}", (content, 0, file.stat().st_size)).read()
-        described = duckdb.execute("describe select * from read_parquet(?)", [str(file)]).fetchall()
-        columns = ", ".join(
-            f"{name} {kind.replace('VARCHAR', 'VARCHAR(200)')} NOT NULL" for name, kind, *_ in described
-        )
-        cursor.execute(f"CREATE TABLE {file.stem} ({columns})")
         url = f"https://onelake.dfs.fabric.microsoft.com/{self.files}/{file.name}"
         cursor.execute(f"COPY INTO {file.stem} FROM '{url}' WITH (FILE_TYPE = 'PARQUET')")
 
@@ -108,6 +104,7 @@ def is_same(ours: object, theirs: object) -> bool:
 
 def tpch(muslin: Muslin, cursor: mssql_python.Cursor, files: list[Path]) -> dict[str, bool]:
     duck = duckdb.connect()
+    cursor.execute((TPCH / "schema.sql").read_text())
     for file in files:
         duck.read_parquet(str(file)).create_view(file.stem)
     print(f"loaded in {sum(timed(partial(muslin.load, cursor, file))[0] for file in files):.0f} ms")

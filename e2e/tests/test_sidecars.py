@@ -5,10 +5,12 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import tds
+from managing import LONG_WAIT
 from serving import Server, until
 from wire import Wire, token_login
 
@@ -85,6 +87,22 @@ def test_an_address_outlives_a_restart_unless_it_is_taken(workspace):
         server.stop()
         server.start()
         assert answers(server, moved)
+
+
+def test_a_run_serves_stored_addresses_with_no_server(workspace):
+    workspace.pipeline("p", [LONG_WAIT])
+    with Server(workspace, workspace.root) as server:
+        address, _ = tds.address(server), server.token("database")
+
+    def is_answered():
+        with suppress(ConnectionRefusedError):
+            return answers(server, address)
+
+    with subprocess.Popen(workspace.command("run", workspace.root, "p", "--real-time")) as run:
+        try:
+            until(is_answered)
+        finally:
+            run.terminate()
 
 
 def test_without_the_grant_nothing_is_served(workspace):

@@ -87,7 +87,7 @@ class Wire:
         return self.tokens()
 
     def tokens(self):
-        data, found, columns = bytearray(self.message()), [], 0
+        data, found, columns = bytearray(self.message()), [], []
 
         def take(layout):
             values = struct.unpack_from("<" + layout, data)
@@ -99,6 +99,9 @@ class Wire:
 
         def cell():
             return take("i") if take("B") else None
+
+        def column():
+            return take("IHB")[2] == 0x26 and take("B"), name()
 
         while data:
             match take("B"):
@@ -118,10 +121,10 @@ class Wire:
                 case 0xEE:
                     found.append(("FEDAUTHINFO", take(f"{take('I')}s")[22:].decode("utf-16-le")))
                 case 0x81:
-                    columns = take("H")
-                    found.append(("COLUMNS", *(take("IHBB") and name() for _ in range(columns))))
+                    columns = [column() for _ in range(take("H"))]
+                    found.append(("COLUMNS", *(label for _, label in columns)))
                 case 0xD1:
-                    found.append(("ROW", *(cell() for _ in range(columns))))
+                    found.append(("ROW", *(cell() if is_nullable else take("i") for is_nullable, _ in columns)))
                 case 0x79:
                     found.append(("RETURNSTATUS", take("i")))
                 case 0xAC:

@@ -61,7 +61,7 @@ func expect(t *testing.T, db querier, want any, query string, arguments ...any) 
 func same(t *testing.T, what string, got, want any) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
-		t.Errorf("%s: got %.200v (%T), want %.200v (%T)", what, got, got, want, want)
+		t.Errorf("%s: got %.200s (%T), want %.200s (%T)", what, fmt.Sprint(got), got, fmt.Sprint(want), want)
 	}
 }
 

@@ -100,10 +100,10 @@ func TestACancelKeepsTheSessionAndThePoolResetsIt(t *testing.T) {
 	connection := must(db.Conn(background))
 	var session int64
 	check(connection.QueryRowContext(background, "create table #kept (n int) select @@spid").Scan(&session))
-	brief, stop := context.WithTimeout(background, 300*time.Millisecond)
-	defer stop()
+	brief, stop := context.WithCancel(background)
+	time.AfterFunc(300*time.Millisecond, stop)
 	err := second(connection.ExecContext(brief, "waitfor delay '01:00'"))
-	same(t, "timed out", errors.Is(err, context.DeadlineExceeded), true)
+	same(t, "cancelled", errors.Is(err, context.Canceled), true)
 	expect(t, connection, int64(0), "select count(*) from #kept")
 	check(connection.Close())
 	expect(t, db, session, "select @@spid")
@@ -111,7 +111,7 @@ func TestACancelKeepsTheSessionAndThePoolResetsIt(t *testing.T) {
 }
 
 func TestLoginsAndRoles(t *testing.T) {
-	for _, option := range []string{"encrypt=strict", "encrypt=false", "packet size=512"} {
+	for _, option := range []string{"encrypt=strict", "encrypt=false", "packet size=32767"} {
 		expect(t, openAs(t, "VIEWER", target("WH", option)), "WH", "select db_name()")
 	}
 	must(open(t, "WH").Exec("create table guarded (n int)"))

@@ -16,7 +16,12 @@ def test_each_way_of_signing_in_works(connect):
 
 def test_each_way_of_connecting_is_encrypted_and_trusted(connect):
     by_address = os.environ["SQL_SERVER"].replace("localhost", "tcp:127.0.0.1")
-    for way in [{"Encrypt": "strict"}, {"Encrypt": "no"}, {"Server": by_address}, {"PacketSize": 512}]:
+    for way in [
+        {"Encrypt": "strict"},
+        {"Encrypt": "no"},
+        {"Server": by_address, "HostNameInCertificate": "localhost"},
+        {"PacketSize": 512},
+    ]:
         assert value(connect("WH", **way), "select replicate('a', 5000)") == "a" * 5000
 
 

@@ -42,7 +42,7 @@ impl Stage {
         }));
         let entry = Entry {
             path: Some("plugin".into()),
-            grants: manifest.needs.clone(),
+            grants: manifest.capabilities(),
             allowed_hosts: Some(manifest.hosts.clone()),
             limits: manifest.limits,
             replaces: manifest.provisions().map(|it| it.name.to_owned()).collect(),

@@ -54,10 +54,7 @@ impl Authority {
 
     /// A server's certificate for these host names or addresses, and its key.
     pub fn certify(&self, names: &[&str]) -> Result<(CertificateDer<'static>, PrivateKeyDer<'static>)> {
-        // Microsoft's ODBC driver looks for an address only in the common name and among the DNS names, where the
-        // authority's constraints allow none.
-        let address = names.iter().find(|name| name.parse::<std::net::IpAddr>().is_ok());
-        let mut params = named(address.unwrap_or(&"Muslin server"), LEAF_LIFETIME);
+        let mut params = named("Muslin server", LEAF_LIFETIME);
         let names = CertificateParams::new(Vec::from_iter(names.iter().map(|name| (*name).to_owned())));
         params.subject_alt_names = names.or_fail(SUBJECT)?.subject_alt_names;
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];

@@ -18,6 +18,9 @@ pub struct Manifest {
     pub description: String,
     #[serde(default)]
     pub needs: Vec<Capability>,
+    /// What it asks for as well, but can work without.
+    #[serde(default)]
+    pub wants: Vec<Capability>,
     /// The hosts that it asks to call, besides the connection that it is given.
     #[serde(default)]
     pub hosts: Vec<HostPattern>,
@@ -221,6 +224,11 @@ impl Manifest {
             return Ok(manifest);
         };
         Err(Error::invalid(problem).within(label))
+    }
+
+    /// All that it asks to be granted.
+    pub fn capabilities(&self) -> Vec<Capability> {
+        [&self.needs[..], &self.wants].concat()
     }
 
     /// A type that it only stores is left out, since that gives way to any other plugin.

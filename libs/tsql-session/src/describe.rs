@@ -109,6 +109,10 @@ impl Scope {
     fn describe_call(&self, call: &Execute, results: &mut Results) -> Result<()> {
         let literal = |value: &Expr| match (value, self.text_of(value)?) {
             (Expr::Literal(_), text) => Ok(text.unwrap_or_default()),
+            // The batch has run until now, so its variables hold their values. Drivers' bulk loads rely on that.
+            (_, text) if self.kind == Kind::Batch && self.state.options.borrow().format_only => {
+                Ok(text.unwrap_or_default())
+            }
             _ => Err(SqlError::new(
                 11_514,
                 "The metadata could not be determined because a statement contains dynamic SQL. Consider using the \

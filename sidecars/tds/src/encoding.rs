@@ -130,7 +130,8 @@ fn long(limit: Option<u16>, out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>))
     Some(())
 }
 
-fn short(wire_type: WireType, cell: Cell, out: &mut Vec<u8>) -> Option<()> {
+/// With no length before it.
+pub fn short(wire_type: WireType, cell: Cell, out: &mut Vec<u8>) -> Option<()> {
     let mut put = |number: i64, width: usize| out.extend_from_slice(&number.to_le_bytes()[..width]);
     let split = |ticks: i64| (ticks.div_euclid(TICKS_PER_DAY), ticks.rem_euclid(TICKS_PER_DAY));
     match (wire_type, cell) {

@@ -5,9 +5,10 @@
 use crate::collation::{Collation, Dialect};
 use crate::encoding::{Cell, Cells};
 use crate::fault::{Fault, Result};
-use crate::tokens::{Done, Tokens, token};
+use crate::tokens::{Described, Done, Tokens, token};
 use crate::types::WireType;
 use arrow::array::RecordBatch;
+use relational::Value;
 use relational::session::{Column, Event, Message, TransactionChange};
 
 const MORE: u16 = 0x01;
@@ -56,7 +57,9 @@ struct Progress {
     form: Form,
     held: Option<Done>,
     /// Of the result that is open.
-    columns: Vec<(Column, WireType)>,
+    columns: Vec<Described>,
+    /// The columns of a result, until its first rows or its end.
+    announced: Option<Vec<Column>>,
     is_in_procedure: bool,
     /// Whether there has been an error since the last DONE.
     has_failed: bool,
@@ -78,7 +81,7 @@ impl Response {
 
     /// From now on only changes to the connection's state are passed on.
     pub fn cancel(&mut self) {
-        self.progress.is_cancelled = true;
+        (self.progress.is_cancelled, self.progress.announced) = (true, None);
     }
 
     /// The client broke its request off.
@@ -91,7 +94,18 @@ impl Response {
         if let Some(done) = self.progress.held.take() {
             self.tokens.done(Done { status: done.status | MORE, ..done });
         }
+        self.describe(|_| false);
         &mut self.tokens
+    }
+
+    /// A column that is sent as one that cannot be null could not carry one, so its first rows have the last word.
+    fn describe(&mut self, has_null: impl Fn(usize) -> bool) {
+        let Some(columns) = self.progress.announced.take() else { return };
+        let described = columns.into_iter().enumerate().map(|(index, column)| {
+            Described::new(Column { is_nullable: column.is_nullable || has_null(index), ..column }, self.dialect)
+        });
+        self.progress.columns = described.collect();
+        self.tokens.columns(&self.progress.columns);
     }
 
     /// What is settled, and can be sent.
@@ -120,12 +134,13 @@ impl Response {
             }
             _ if self.progress.is_cancelled => {}
             Event::Columns(columns) => {
-                let typed = columns.into_iter().map(|column| (WireType::of(&column, self.dialect), column));
-                let columns = Vec::from_iter(typed.map(|(wire_type, column)| (column, wire_type)));
-                self.tokens().columns(&columns);
-                self.progress.columns = columns;
+                self.tokens();
+                self.progress.announced = Some(columns);
             }
-            Event::Rows(rows) => rows.iter().try_for_each(|row| self.row(row.iter().map(Cell::from)))?,
+            Event::Rows(rows) => {
+                self.describe(|index| rows.iter().any(|row| row.get(index).is_some_and(Value::is_null)));
+                rows.iter().try_for_each(|row| self.row(row.iter().map(Cell::from)))?;
+            }
             Event::Done { verb, count, has_failed } => self.end_statement(&verb, count, has_failed),
             Event::Info(message) => self.tokens().message(token::INFO, &message),
             Event::Error(message) => self.fail(&message),
@@ -151,6 +166,7 @@ impl Response {
         if self.progress.is_cancelled {
             return Ok(());
         }
+        self.describe(|index| batch.columns().get(index).is_some_and(|array| array.null_count() > 0));
         let columns = batch.columns().iter().map(|array| Cells::of(array)).collect::<Option<Vec<_>>>();
         let columns = columns.ok_or_else(|| Fault::session_over("a result has a type that TDS lacks"))?;
         (0..batch.num_rows()).try_for_each(|row| self.row(columns.iter().map(|cells| cells.get(row))))
@@ -161,10 +177,11 @@ impl Response {
         if cells.len() != columns.len() {
             return Err(Fault::session_over("a row does not have its result's columns"));
         }
-        self.tokens.row(columns.iter().map(|it| it.1).zip(cells)).map_err(|index| misfit(&columns[index].0))
+        self.tokens.row(columns, cells).map_err(|index| misfit(&columns[index].column))
     }
 
     fn end_statement(&mut self, verb: &str, count: Option<u64>, has_failed: bool) {
+        self.describe(|_| false);
         let Progress { form, is_in_procedure, .. } = self.progress;
         self.progress.has_failed |= has_failed;
         let has_result = !std::mem::take(&mut self.progress.columns).is_empty();

@@ -1,6 +1,6 @@
 //! The tokens of a response, each as bytes.
 
-use crate::collation::{Collation, Encoding};
+use crate::collation::{Collation, Dialect, Encoding};
 use crate::encoding::{self, Cell};
 use crate::login::feature;
 use crate::types::WireType;
@@ -47,6 +47,20 @@ pub struct Done {
     pub count: u64,
 }
 
+/// A column of a result, as it is sent.
+pub struct Described {
+    pub column: Column,
+    pub wire_type: WireType,
+    fixed_id: Option<u8>,
+}
+
+impl Described {
+    pub fn new(column: Column, dialect: Dialect) -> Self {
+        let wire_type = WireType::of(&column, dialect);
+        Self { fixed_id: wire_type.fixed_id().filter(|_| !column.is_nullable), wire_type, column }
+    }
+}
+
 #[derive(Default)]
 pub struct Tokens(pub Vec<u8>);
 
@@ -71,25 +85,31 @@ impl Tokens {
         });
     }
 
-    pub fn columns(&mut self, columns: &[(Column, WireType)]) {
+    pub fn columns(&mut self, columns: &[Described]) {
         self.0.push(token::COLUMNS);
         self.0.extend((columns.len() as u16).to_le_bytes());
-        for (column, wire_type) in columns {
+        for Described { column, wire_type, fixed_id } in columns {
             let is_case_sensitive =
                 matches!(wire_type, WireType::Text { collation, .. } if collation.is_case_sensitive());
             // Of any other column it is unknown whether it can be written.
             let role = if column.is_identity { 0x10 } else { 0x08 };
             self.0.extend([0, 0, 0, 0, role | u8::from(is_case_sensitive) << 1 | u8::from(column.is_nullable), 0]);
-            wire_type.write(&mut self.0);
+            match fixed_id {
+                Some(id) => self.0.push(*id),
+                None => wire_type.write(&mut self.0),
+            }
             self.short_text(&column.name);
         }
     }
 
     /// Fails with the index of a cell that does not fit its type, and has then written nothing.
-    pub fn row<'a>(&mut self, cells: impl Iterator<Item = (WireType, Cell<'a>)>) -> Result<(), usize> {
+    pub fn row<'a>(&mut self, columns: &[Described], cells: impl Iterator<Item = Cell<'a>>) -> Result<(), usize> {
         let start = self.0.len();
         self.0.push(token::ROW);
-        let mut written = cells.map(|(wire_type, cell)| encoding::encode(wire_type, cell, &mut self.0));
+        let mut written = columns.iter().zip(cells).map(|(column, cell)| match column.fixed_id {
+            Some(_) => encoding::short(column.wire_type, cell, &mut self.0),
+            None => encoding::encode(column.wire_type, cell, &mut self.0),
+        });
         let Some(index) = written.position(|it| it.is_none()) else { return Ok(()) };
         self.0.truncate(start);
         Err(index)

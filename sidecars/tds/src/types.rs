@@ -110,6 +110,11 @@ impl WireType {
         }
     }
 
+    /// Its id as one of those, if it has such a form. ODBC takes any other form of these types to be nullable.
+    pub fn fixed_id(self) -> Option<u8> {
+        (0x30..=0x7F).find(|id| Self::fixed(*id).is_some_and(|(fixed, _)| fixed == self))
+    }
+
     /// Reads what follows the type's id.
     pub fn read(id: u8, input: &mut Reader, dialect: Dialect) -> Result<(Self, Framing)> {
         if let Some((fixed, width)) = Self::fixed(id) {
@@ -245,7 +250,7 @@ impl WireType {
         Column { name, data_type, declared, collation: None, is_nullable: true, is_identity: false }
     }
 
-    /// Always as a type that can be null: the column's flags say whether it is.
+    /// In the form that can be null.
     pub fn write(self, out: &mut Vec<u8>) {
         let sized = |id, bytes: Option<u16>| [id].into_iter().chain(bytes.unwrap_or(NO_LENGTH).to_le_bytes());
         match self {

@@ -1,21 +1,27 @@
 //! `sp_executesql`, and the procedures with which drivers prepare statements.
 
 use crate::arguments::{Argument, Callee, Given, not_supplied};
-use crate::call::{Returned, code};
+use crate::call::{Returned, code, no_such_procedure};
 use crate::compile::Program;
 use crate::flow::Flow;
 use crate::scope::Scope;
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
-use tsql_syntax::ast::{Parameter, StatementKind};
+use tsql_syntax::ast::{ObjectName, Parameter, StatementKind};
 use tsql_system::Listing;
 use tsql_values::{Result, SqlError, SqlType, Value};
 
 #[derive(Default)]
 pub struct Prepared {
-    all: RefCell<HashMap<i64, Rc<Statement>>>,
+    all: RefCell<HashMap<i64, Preparation>>,
     last_handle: Cell<i64>,
+}
+
+#[derive(Clone)]
+enum Preparation {
+    Text(Rc<Statement>),
+    Call(ObjectName),
 }
 
 struct Statement {
@@ -65,13 +71,23 @@ impl Scope {
                 code(0)
             }
             "sp_prepexec" => self.execute_prepared(&*self.prepare(procedure, arguments)?, from(arguments, 3))?,
-            "sp_execute" => self.execute_prepared(&self.prepared(arguments)?.1, from(arguments, 1))?,
+            "sp_prepexecrpc" => {
+                let text = text_at(procedure, arguments, 1, "@RPCCall")?;
+                // ODBC sends just the name.
+                let name = tsql_syntax::parse_name(&text).ok_or_else(|| no_such_procedure(&text))?;
+                self.keep(Preparation::Call(name.clone()), &mut arguments[0]);
+                self.call(&name, from(arguments, 2))?
+            }
+            "sp_execute" => match self.prepared(arguments)?.1 {
+                Preparation::Text(statement) => self.execute_prepared(&statement, from(arguments, 1))?,
+                Preparation::Call(name) => self.call(&name, from(arguments, 1))?,
+            },
             "sp_unprepare" => {
                 let (handle, _) = self.prepared(arguments)?;
                 self.state.prepared.all.borrow_mut().remove(&handle);
                 code(0)
             }
-            _ if procedure.starts_with("sp_cursor") || procedure == "sp_prepexecrpc" => {
+            _ if procedure.starts_with("sp_cursor") => {
                 return Err(SqlError::unsupported(procedure).into());
             }
             _ => return Ok(None),
@@ -83,18 +99,23 @@ impl Scope {
         let (declared, text) =
             (text_at(procedure, arguments, 1, "@params")?, text_at(procedure, arguments, 2, "@stmt")?);
         let (parameters, program) = self.compile_text(&text, &declared)?;
-        let (statement, prepared) = (Rc::new(Statement { text, declared, parameters, program }), &self.state.prepared);
-        // Drivers give a handle that they are done with, in place of a call to `sp_unprepare`.
-        if let (Given::Value(_, Value::Integer(earlier)), true) = (&arguments[0].given, self.is_request.get()) {
-            prepared.all.borrow_mut().remove(earlier);
-        }
-        prepared.last_handle.update(|it| it + 1);
-        prepared.all.borrow_mut().insert(prepared.last_handle.get(), statement.clone());
-        arguments[0].returned = arguments[0].is_output.then(|| (SqlType::Int, prepared.last_handle.get().into()));
+        let statement = Rc::new(Statement { text, declared, parameters, program });
+        self.keep(Preparation::Text(statement.clone()), &mut arguments[0]);
         Ok(statement)
     }
 
-    fn prepared(&self, arguments: &[Argument]) -> Result<(i64, Rc<Statement>)> {
+    fn keep(&self, preparation: Preparation, handle: &mut Argument) {
+        let prepared = &self.state.prepared;
+        // Drivers give a handle that they are done with, in place of a call to `sp_unprepare`.
+        if let (Given::Value(_, Value::Integer(earlier)), true) = (&handle.given, self.is_request.get()) {
+            prepared.all.borrow_mut().remove(earlier);
+        }
+        prepared.last_handle.update(|it| it + 1);
+        prepared.all.borrow_mut().insert(prepared.last_handle.get(), preparation);
+        handle.returned = handle.is_output.then(|| (SqlType::Int, prepared.last_handle.get().into()));
+    }
+
+    fn prepared(&self, arguments: &[Argument]) -> Result<(i64, Preparation)> {
         let handle =
             if let Some(Given::Value(_, Value::Integer(it))) = arguments.first().map(|it| &it.given) { *it } else { 0 };
         let missing = || SqlError::new(8179, format!("Could not find prepared statement with handle {handle}."));

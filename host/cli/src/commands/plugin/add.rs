@@ -69,13 +69,13 @@ pub async fn add(settings: &Settings, arguments: Add) -> Result<()> {
             .with_hint("pass --replace to use the new one instead"));
     }
 
-    let mut entry = Entry { grants: manifest.needs.clone(), replaces: Vec::from_iter(replaces), ..Entry::default() };
+    let mut entry = Entry { grants: manifest.capabilities(), replaces: Vec::from_iter(replaces), ..Entry::default() };
     if let Some((source, package)) = &fetched {
         (entry.source, entry.digest) = (Some(source.to_string()), Some(Digest::of(package)));
         (entry.allowed_hosts, entry.limits) =
             (Some(manifest.hosts.clone()).filter(|it| !it.is_empty()), manifest.limits);
     }
-    eprint!("{}", describe(&manifest, &entry, (&manifest.needs, &manifest.hosts, manifest.limits.unwrap_or_default())));
+    eprint!("{}", describe(&manifest, &entry, (&entry.grants, &manifest.hosts, manifest.limits.unwrap_or_default())));
     if !arguments.yes {
         confirm()?;
     }
