@@ -44,7 +44,7 @@ impl Scope {
                 self.text(300, Some("Microsoft SQL Azure (RTM) - 12.0.2000.8 \n\tEmulated by Muslin\n"))
             }
             "VERSION" => {
-                self.text(300, Some("Microsoft Azure SQL Data Warehouse 12.0.2000.8 \n\tEmulated by Muslin\n"))
+                self.text(300, Some("Microsoft Azure SQL Data Warehouse (RTM) - 12.0.2000.8 \n\tEmulated by Muslin\n"))
             }
             "SERVERNAME" => self.text(128, Some("localhost")),
             "SERVICENAME" => self.text(128, Some("MSSQLSERVER")),

@@ -137,7 +137,8 @@ impl Scope {
             _ => {}
         });
         for (name, hints) in hinted {
-            if hints.iter().any(|it| it == "READPAST") {
+            // No row of a system view is ever locked.
+            if hints.iter().any(|it| it == "READPAST") && self.find(name)?.is_some() {
                 return Err(SqlError::unsupported("The hint READPAST"));
             }
             if hints.iter().any(|it| LOCKING_HINTS.contains(&it.as_str())) {

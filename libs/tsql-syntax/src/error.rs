@@ -27,7 +27,7 @@ impl SyntaxError {
     pub fn severity(&self) -> u8 {
         match self.number {
             8631 => 17,
-            UNSUPPORTED | 4193 | 4194 | 8150 => 16,
+            UNSUPPORTED | 367 | 4193 | 4194 | 8150 => 16,
             _ => 15,
         }
     }

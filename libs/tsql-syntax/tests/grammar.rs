@@ -88,6 +88,11 @@ fn errors_have_the_servers_numbers_and_lines() {
         ("SELECT 1 AS []", "1038 1"),
         ("BEGIN END", "102 1"),
         ("SELECT * FROM t WITH (QUICK)", "321 1"),
+        ("SELECT * FROM t WITH (NOLOCK, UPDLOCK)", "1047 1"),
+        ("DELETE t WITH (NOLOCK)", "1065 1"),
+        ("SELECT * FROM @t WITH (NOLOCK)", "319 1"),
+        ("DECLARE @t TABLE (a int CONSTRAINT k UNIQUE)", "156 1"),
+        ("SELECT SUM(a) OVER (ROWS 1 PRECEDING)", "102 1 Incorrect syntax near 'ROWS'."),
         ("SELECT * FROM t TABLESAMPLE (1 PERCENT)", "15868 1 TABLESAMPLE is not supported by Muslin."),
         ("SELECT x.value('.', 'int') FROM t", "15868 1 The xml method 'value'"),
         (&format!("SELECT {}", "a".repeat(129)), "103 1"),
@@ -142,7 +147,7 @@ fn references_leave_out_what_is_no_object() {
 
 /// With the stack that the plugin has.
 fn on_a_large_stack(test: fn()) {
-    std::thread::Builder::new().stack_size(8 << 20).spawn(test).expect("a thread").join().expect("no panic");
+    assert!(std::thread::Builder::new().stack_size(8 << 20).spawn(test).is_ok_and(|thread| thread.join().is_ok()));
 }
 
 #[test]

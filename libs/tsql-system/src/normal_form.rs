@@ -81,7 +81,11 @@ fn operand(expression: &Expr, needed: Level) -> Option<String> {
         |it: &Option<Box<Expr>>| it.as_ref().map_or(Some(String::new()), |it| Some(format!("else {}", value(it)?)));
     Some(match expression {
         Expr::Literal(Literal::Null) => "NULL".to_owned(),
-        Expr::Literal(Literal::Number(number)) => format!("({number})"),
+        Expr::Literal(Literal::Number(written)) => format!("({})", number(written)?),
+        Expr::Literal(Literal::Money(amount)) => {
+            let (whole, fraction) = amount.split_once('.').unwrap_or((amount, ""));
+            (fraction.len() <= 4).then(|| format!("(${whole:0>1}.{fraction:0<4})"))?
+        }
         Expr::Literal(Literal::Text { text, is_unicode }) => {
             format!("{}'{}'", if *is_unicode { "N" } else { "" }, text.replace('\'', "''"))
         }
@@ -89,7 +93,7 @@ fn operand(expression: &Expr, needed: Level) -> Option<String> {
         Expr::Variable(name) => name.to_ascii_lowercase(),
         Expr::Column { name, .. } => quote(name),
         Expr::Unary(UnaryOperator::Minus, inner) => match &**inner {
-            Expr::Literal(Literal::Number(number)) => format!("(-{number})"),
+            Expr::Literal(Literal::Number(written)) => format!("(-{})", number(written)?),
             inner => bracketed_below(needed, Level::Sum, format!(" -{}", operand(inner, Level::Single)?)),
         },
         Expr::Binary(operator, left, right) => {
@@ -113,6 +117,18 @@ fn operand(expression: &Expr, needed: Level) -> Option<String> {
         Expr::Call(it) => call(it)?,
         _ => return None,
     })
+}
+
+/// A float has all of its digits, and a whole number that is no `int` ends in a point.
+fn number(written: &str) -> Option<String> {
+    if written.contains(['e', 'E']) {
+        let digits = format!("{:.16e}", written.parse::<f64>().ok()?);
+        let (mantissa, exponent) = digits.split_once('e')?;
+        return Some(format!("{mantissa}e{:+04}", exponent.parse::<i32>().ok()?));
+    }
+    let (whole, fraction) = written.split_once('.').unwrap_or((written, ""));
+    let point = if written.parse::<i32>().is_ok() { "" } else { "." };
+    Some(format!("{:0>1}{point}{fraction}", whole.trim_start_matches('0')))
 }
 
 fn symbol(operator: BinaryOperator) -> Option<(Level, char)> {
@@ -174,6 +190,8 @@ mod tests {
         for (written, shown) in [
             ("0", "((0))"),
             ("(-1)", "((-1))"),
+            (".50 + 5000000000", "((0.50)+(5000000000.))"),
+            ("25e-1 * $2.1", "((2.5000000000000000e+000)*($2.1000))"),
             ("N'it''s'", "(N'it''s')"),
             ("CURRENT_TIMESTAMP", "(getdate())"),
             ("a + b * 2 - c", "(([a]+[b]*(2))-[c])"),

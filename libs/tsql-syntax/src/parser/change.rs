@@ -1,6 +1,7 @@
 //! `INSERT`, `UPDATE`, `DELETE` and `MERGE`.
 
 use super::Parser;
+use super::hints::canonical;
 use super::query::Place;
 use crate::ast::{
     Assignment, Change, ChangeAction, CommonTable, Condition, InsertRows, MergeAction, MergeClause, MergeMatch, Output,
@@ -18,7 +19,13 @@ impl Parser<'_> {
             self.eat(if verb == "DELETE" { "FROM" } else { "INTO" });
         }
         let target = self.table_name()?;
-        let hints = if verb == "INSERT" && self.is("(") { Vec::new() } else { self.table_hints()? };
+        let takes_no_hints = target.name.starts_with('@') || (verb == "INSERT" && self.is("("));
+        let hints = if takes_no_hints { Vec::new() } else { self.table_hints()? };
+        if hints.iter().any(|hint| canonical(hint) == "NOLOCK") {
+            let message = "The NOLOCK and READUNCOMMITTED lock hints are not allowed for target tables of INSERT, UPDATE, \
+                           DELETE or MERGE statements.";
+            return Err(SyntaxError::new(1065, message, self.previous().line));
+        }
         let mut outputs = Vec::new();
         let action = match verb {
             "INSERT" => self.insert(&mut outputs)?,

@@ -5,31 +5,45 @@ use crate::Result;
 use crate::ast::QueryOptions;
 use crate::lexer::Kind;
 
-const TABLE_HINTS: [&str; 23] = [
-    "FASTFIRSTROW",
-    "HOLDLOCK",
+/// Two hints of one of these three kinds conflict, unless they are the same hint.
+const ISOLATIONS: [&str; 7] =
+    ["NOLOCK", "READUNCOMMITTED", "READCOMMITTED", "READCOMMITTEDLOCK", "REPEATABLEREAD", "SERIALIZABLE", "HOLDLOCK"];
+const GRAINS: [&str; 4] = ["ROWLOCK", "PAGLOCK", "TABLOCK", "TABLOCKX"];
+const MODES: [&str; 2] = ["UPDLOCK", "XLOCK"];
+
+const OTHER_HINTS: [&str; 9] = [
+    "FORCESCAN",
     "IGNORE_CONSTRAINTS",
     "IGNORE_TRIGGERS",
     "KEEPDEFAULTS",
     "KEEPIDENTITY",
     "NOEXPAND",
-    "NOLOCK",
     "NOWAIT",
-    "PAGLOCK",
-    "READCOMMITTED",
-    "READCOMMITTEDLOCK",
     "READPAST",
-    "READUNCOMMITTED",
-    "REPEATABLEREAD",
-    "ROWLOCK",
-    "SERIALIZABLE",
     "SNAPSHOT",
-    "TABLOCK",
-    "TABLOCKX",
-    "UPDLOCK",
-    "XLOCK",
-    "FORCESCAN",
 ];
+
+fn is_table_hint(word: &str) -> bool {
+    [&ISOLATIONS[..], &GRAINS, &MODES, &OTHER_HINTS].iter().any(|hints| hints.contains(&word))
+}
+
+/// The one name of a hint that has two.
+pub(super) fn canonical(hint: &str) -> &str {
+    match hint {
+        "READUNCOMMITTED" => "NOLOCK",
+        "HOLDLOCK" => "SERIALIZABLE",
+        _ => hint,
+    }
+}
+
+fn are_in_conflict(hints: &[String]) -> bool {
+    let mut distinct: Vec<_> = hints.iter().map(|hint| canonical(hint)).collect();
+    distinct.sort_unstable();
+    distinct.dedup();
+    let count = |kind: &[&str]| distinct.iter().filter(|hint| kind.contains(hint)).count();
+    let (isolations, grains, modes) = (count(&ISOLATIONS), count(&GRAINS), count(&MODES));
+    isolations > 1 || grains > 1 || modes > 1 || (distinct.contains(&"NOLOCK") && grains + modes > 0)
+}
 
 /// The query hints that take nothing.
 const PLAIN_HINTS: [&str; 26] = [
@@ -67,7 +81,7 @@ const MAX_RECURSION: u32 = 32767;
 impl Parser<'_> {
     /// Whether a hint without `WITH` is next, as in `t (NOLOCK)`.
     pub(super) fn is_bare_hint(&self) -> bool {
-        self.is("(") && TABLE_HINTS.contains(&self.ahead(1).key) && matches!(self.ahead(2).key, ")" | ",")
+        self.is("(") && is_table_hint(self.ahead(1).key) && matches!(self.ahead(2).key, ")" | ",")
     }
 
     /// Empty unless they are next.
@@ -84,15 +98,23 @@ impl Parser<'_> {
                 hints.extend(parser.table_hint()?);
                 // The commas are optional.
                 if !parser.eat(",") && !parser.is_word() {
-                    return Ok(hints);
+                    break;
                 }
+            }
+            if are_in_conflict(&hints) {
+                Err(parser.error(1047, "Conflicting locking hints specified."))
+            } else {
+                Ok(hints)
             }
         })
     }
 
     fn table_hint(&mut self) -> Result<Option<String>> {
-        if let Some(hint) = self.eat_any(&TABLE_HINTS) {
-            return Ok((hint != "FORCESCAN").then(|| hint.to_owned()));
+        if self.is("SNAPSHOT") {
+            return Err(self.error(367, "The hint 'SNAPSHOT' is valid only with memory optimized tables."));
+        }
+        if is_table_hint(self.key()) {
+            return Ok(Some(self.keyword()?).filter(|hint| hint != "FORCESCAN"));
         }
         if self.eat_any(&["INDEX", "FORCESEEK", "SPATIAL_WINDOW_MAX_CELLS"]).is_none() {
             let unknown = self.error(321, format_args!("\"{}\" is not a recognized table hints option.", self.near()));

@@ -170,7 +170,9 @@ impl Parser<'_> {
             );
             return Err(self.error(336, message));
         }
-        hints.extend(self.table_hints()?);
+        if !name.name.starts_with('@') {
+            hints.extend(self.table_hints()?);
+        }
         Ok(TableSource::Named { name, alias, hints, line })
     }
 

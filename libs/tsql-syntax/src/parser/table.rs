@@ -57,7 +57,13 @@ impl Parser<'_> {
         Ok(table)
     }
 
+    /// The constraints of a table variable have no names.
+    fn refuse_named_constraint(&self, table: &str) -> Result<()> {
+        if self.is("CONSTRAINT") && table.starts_with('@') { Err(self.unexpected()) } else { Ok(()) }
+    }
+
     fn table_part(&mut self, name: &str, table: &mut TableDefinition) -> Result<()> {
+        self.refuse_named_constraint(name)?;
         if self.is("PERIOD FOR") {
             return Err(self.unsupported("PERIOD FOR SYSTEM_TIME"));
         }
@@ -88,6 +94,7 @@ impl Parser<'_> {
             column.data_type = Some(self.data_type()?);
         }
         loop {
+            self.refuse_named_constraint(table_name)?;
             match self.key() {
                 "COLLATE" => column.collation = self.collation()?,
                 "NOT" if self.eat("NOT FOR REPLICATION") => {}

@@ -32,7 +32,15 @@ impl Parser<'_> {
         if self.is_name() {
             return Ok(WindowSpec { base: Some(self.name()?), ..WindowSpec::default() });
         }
-        self.bracketed(Self::window)
+        self.bracketed(|parser| {
+            // A frame needs something before it, and a window's name something after it.
+            if matches!(parser.key(), "ROWS" | "RANGE") {
+                return Err(parser.unexpected());
+            }
+            let is_name_alone = parser.is_name() && parser.ahead(1).key == ")";
+            let window = parser.window()?;
+            if is_name_alone { Err(parser.unexpected()) } else { Ok(window) }
+        })
     }
 
     pub(super) fn named_window(&mut self) -> Result<(String, WindowSpec)> {

@@ -43,8 +43,7 @@ const SYSTEM_DATABASES: [(i32, &str); 2] = [(1, "master"), (2, "tempdb")];
 
 fn object_id(catalog: &Catalog, arguments: &Arguments) -> Answer {
     let (_, item) = known(catalog.by_name(arguments.text(0)?)?)?;
-    let kind = arguments.capitals(1).ok().filter(|kind| !kind.is_empty());
-    answer(kind.is_none_or(|kind| kind == item.kind()).then(|| item.id()))
+    answer(arguments.capitals(1).ok().is_none_or(|kind| kind == item.kind()).then(|| item.id()))
 }
 
 /// By its id, and perhaps its database's.

@@ -36,7 +36,7 @@ pub struct OdbcType {
 impl Call<'_> {
     /// Only a procedure whose name ends in `_100` knows the types of SQL Server 2008 and `max`.
     pub(super) fn odbc_type(&self, facts: &TypeFacts) -> OdbcType {
-        let (is_modern, is_third) = (self.name.ends_with("_100"), self.number("ODBCVer") == Some(3));
+        let (is_modern, is_third) = (self.name.ends_with("_100"), self.number("ODBCVer") >= Some(3));
         let code = CODES.iter().find(|(name, _)| *name == facts.base).map_or(TABLE_CODE, |(_, code)| *code);
         let (general_code, subcode) = match code {
             91 | 93 => (9, Some(code - 90)),

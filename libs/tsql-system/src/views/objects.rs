@@ -38,7 +38,7 @@ pub fn object(catalog: &Catalog, item: &Item) -> Row {
         item.description(),
         created,
         modified,
-        item.is_system()
+        item.is_system() || item.is(&["TT"])
     ]
 }
 
