@@ -6,8 +6,8 @@ use crate::operator::incompatible;
 use crate::unify::{collate, higher};
 use crate::{Function, Nulls, Operand, Precedence, Result, SqlType, TextType, Value, lower};
 use relational::collation::Collation;
-use relational::decimal;
 use relational::plan::{Comparison, Kernel};
+use relational::{TICKS_PER_DAY, Type, decimal};
 use std::cmp::Ordering;
 
 /// Which bytes of a `uniqueidentifier`, as it is written, count the most.
@@ -22,6 +22,14 @@ pub fn comparison_types(left: &Operand, right: &Operand, operation: &str) -> Res
         return Err(incompatible(a, b, operation));
     }
     types.into_iter().try_for_each(|from| check_allowed(from, highest, false))?;
+    // A column of dates is left as it is, so that the engine can pass over the files that are out of range.
+    let is_midnight = |it: &Operand| {
+        it.data_type.physical() == Type::Timestamp
+            && it.constant.as_ref().is_some_and(|it| it.int() % TICKS_PER_DAY == 0)
+    };
+    if types.contains(&SqlType::Date) && (is_midnight(left) || is_midnight(right)) {
+        return Ok([SqlType::Date; 2]);
+    }
     if let SqlType::Text(text) = highest {
         let common = collate(text, types, operation)?;
         return Ok(types.map(|own| match own {

@@ -190,11 +190,14 @@ pub(crate) fn check_allowed(from: SqlType, to: SqlType, is_explicit: bool) -> Re
     }
     let (from, to) = (from.label(), to.label());
     Err(match is_implicit {
-        None if is_explicit => error!(529, "Explicit conversion from data type {from} to {to} is not allowed.").with_state(2),
+        None if is_explicit => {
+            error!(529, "Explicit conversion from data type {from} to {to} is not allowed.").with_state(2)
+        }
         None => error!(206, "Operand type clash: {from} is incompatible with {to}").with_state(2),
         Some(_) => error!(
             257,
-            "Implicit conversion from data type {from} to {to} is not allowed. Use the CONVERT function to run this query."
+            "Implicit conversion from data type {from} to {to} is not allowed. Use the CONVERT function to run this \
+             query."
         )
         .with_state(3),
     })

@@ -70,6 +70,10 @@ pub(crate) fn overflow(from: &str, to: SqlType) -> SqlError {
     error!(8115, "Arithmetic overflow error converting {from} to data type {}.", to.kind()).with_state(2)
 }
 
+pub(crate) fn truncated() -> SqlError {
+    error!(8152, "String or binary data would be truncated.")
+}
+
 pub(crate) fn divide_by_zero() -> SqlError {
     error!(8134, "Divide by zero error encountered.")
 }

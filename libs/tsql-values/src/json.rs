@@ -21,7 +21,8 @@ pub(crate) const FUNCTIONS: &[Entry] = &[
     ("ISJSON", 1..=2, is_json),
     ("JSON_VALUE", 2..=2, |call| selecting(call, SqlType::Text(document_type(call).varying(Some(4000))), value)),
     ("JSON_QUERY", 1..=2, |call| {
-        let result = SqlType::Text(call.widest(document_type(call), 0));
+        let length = call.text(0).length.filter(|length| *length <= 4000).map(|_| 4000);
+        let result = SqlType::Text(document_type(call).varying(length));
         Ok(Function {
             is_json: true,
             ..selecting(call, result, |path, text| Ok(path.fragment(path.select(text)?)?.into()))?

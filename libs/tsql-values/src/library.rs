@@ -54,6 +54,9 @@ pub(crate) const MODULES: [&[Entry]; 16] = [
 /// The bytes that SQL Server declares for each character of a result in UTF-8.
 const UTF8_ROOM: usize = 8;
 
+/// They are all held at once, and must fit in the plugin's memory.
+const MAX_ROWS: usize = 2_000_000;
+
 /// SQL Server has these, and Muslin does not.
 const MISSING: &str = "AI_GENERATE_CHUNKS AI_GENERATE_EMBEDDINGS ASYMKEY_ID CERTENCODED CERTPRIVATEKEY CERT_ID \
     DECRYPTBYASYMKEY DECRYPTBYCERT DECRYPTBYKEY DECRYPTBYPASSPHRASE ENCRYPTBYASYMKEY ENCRYPTBYCERT ENCRYPTBYKEY \
@@ -200,6 +203,22 @@ impl Call<'_> {
     pub fn widest(&self, kind: TextType, index: usize) -> TextType {
         kind.varying((!self.data_type(index).is_max()).then_some(kind.longest()))
     }
+}
+
+/// Collects what a table function gives for one value.
+pub(crate) fn rows(rows: impl IntoIterator<Item = Result<Vec<Value>>>) -> Result<Vec<Vec<Value>>> {
+    let too_many = || SqlError::unsupported(format_args!("Making more than {MAX_ROWS} rows of one value"));
+    rows.into_iter().enumerate().map(|(at, row)| if at < MAX_ROWS { row } else { Err(too_many()) }).collect()
+}
+
+/// Each part of a text, and with a `width` of 2 its place.
+fn numbered<'a>(parts: impl IntoIterator<Item = &'a str>, width: usize) -> Result<Vec<Vec<Value>>> {
+    rows(
+        parts
+            .into_iter()
+            .zip(1..)
+            .map(|(part, at)| Ok([part.into(), Value::Integer(at)].into_iter().take(width).collect())),
+    )
 }
 
 pub(crate) fn is_string(data_type: SqlType) -> bool {

@@ -1,6 +1,7 @@
 //! The patterns of `LIKE` and `PATINDEX`.
 
 use crate::access::{Access, Memo};
+use crate::error::truncated;
 use crate::inputs::{Inputs, by_characters};
 use crate::unify::collate;
 use crate::{Function, Operand, Result, Settings, SqlType, TextType, Value, lower};
@@ -72,12 +73,15 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub fn new(pattern: &str, escape: Option<&str>, kind: TextType) -> Result<Self> {
+        if kind.encoding().size(pattern) > kind.longest().into() {
+            return Err(truncated().with_state(10));
+        }
         let invalid =
             |escape| error!(506, "The invalid escape character \"{escape}\" was specified in a LIKE predicate.");
         let escape = escape.map(|it| it.parse::<char>().map_err(|_| invalid(it))).transpose()?;
         let is_escape = |offset: usize| escape.is_some_and(|it| pattern[offset..].starts_with(it));
         let letters = letters(pattern, kind.rules());
-        let mut letters = letters.iter().copied().peekable();
+        let mut letters = letters.iter().copied();
         // Gives a letter's first byte too, unless it is escaped.
         let mut next = || match letters.next()? {
             (offset, _) if is_escape(offset) => Some(letters.next().map_or((b'[', Weight::default()), |it| (0, it.1))),

@@ -73,7 +73,8 @@ fn negate(operand: &Operand, settings: &Rc<Settings>) -> Result<Function> {
     let native = lower::exact(move |it| {
         lower::calculate(Arithmetic::Subtract, Expr::Literal(zero.clone(), physical), it, physical)
     });
-    let inputs = Inputs::new(std::slice::from_ref(operand), [result], settings)?.native(native);
+    let inputs =
+        Inputs::new(std::slice::from_ref(operand), [result], settings)?.native(native.filter(|_| !result.is_money()));
     let function = inputs.strict(result, move |values| match values[0] {
         Value::Float(value) => Ok((0.0 - value).into()),
         ref value => result.pack(value.exact().saturating_neg()).ok_or_else(|| overflow("expression", result)),

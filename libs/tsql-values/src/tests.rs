@@ -100,7 +100,7 @@ fn nothing_panics_or_outgrows_its_type() {
     let (mut rng, settings) = (Rng::with_seed(2), settings());
     let entries: Vec<_> = library::MODULES.into_iter().flatten().collect();
     let symbols = ["+", "-", "*", "/", "%", "&", "|", "^", "~", "<<", ">>", "||", "AT TIME ZONE"];
-    for _ in 0..std::env::var("ROUNDS").map_or(30_000, |rounds| rounds.parse().unwrap()) {
+    for _ in 0..30_000 {
         let ((name, counts, _), kind) = (pick(&mut rng, &entries), rng.u8(..12));
         let count = if kind < 6 { rng.usize(*counts.start()..=*counts.end().min(&(counts.start() + 4))) } else { 2 };
         let mut operands: Vec<Operand> = (0..count).map(|_| any_type(&mut rng).into()).collect();

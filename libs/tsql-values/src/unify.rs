@@ -30,7 +30,7 @@ pub fn common_type(operands: &[Operand]) -> Result<SqlType> {
                 (blend(text, types(), "CASE")?, longest(text.longest()));
             SqlType::Text(TextType {
                 length,
-                is_fixed: types().filter_map(SqlType::as_text).all(|it| it.is_fixed) && length.is_some(),
+                is_fixed: text.is_fixed && length.is_some(),
                 collation,
                 precedence,
                 ..text
@@ -107,7 +107,8 @@ fn meet(
             let (first, second) = (all.collation, text.collation);
             let error = error!(
                 468,
-                "Cannot resolve the collation conflict between \"{second}\" and \"{first}\" in the {operation} operation."
+                "Cannot resolve the collation conflict between \"{second}\" and \"{first}\" in the {operation} \
+                 operation."
             );
             match text.precedence {
                 Precedence::Explicit => return Err(error.with_state(9)),

@@ -3,6 +3,7 @@
 use super::numbers::number_to_number;
 use super::{cannot_convert, check_not_stored, unknown_style};
 use crate::access::Access;
+use crate::error::truncated;
 use crate::time::{BEATS_PER_DAY, DAY, MAX_OFFSET, MINUTE, Moment, YEAR_1, YEAR_1900, tick_unit};
 use crate::types::{MAX_PRECISION, check_size};
 use crate::{Conversion, Result, SqlType, Value};
@@ -30,7 +31,7 @@ pub(super) fn convert(
     let is_right_aligned = from.is_number() || from.is_legacy_time();
     if bytes.len() > length {
         if from.is_temporal() && !from.is_legacy_time() {
-            return Err(error!(8152, "String or binary data would be truncated.").with_state(17));
+            return Err(truncated().with_state(17));
         } else if is_right_aligned && !matches!(from, SqlType::Decimal { .. }) {
             bytes.drain(..bytes.len() - length);
         } else if bytes.drain(length..).any(|byte| byte != 0) {

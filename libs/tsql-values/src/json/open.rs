@@ -5,7 +5,7 @@ use super::scan::{Item, Kind};
 use super::{document_type, no_container, not_found, paths};
 use crate::access::{Access, count};
 use crate::convert::Cast;
-use crate::library::Call;
+use crate::library::{Call, rows};
 use crate::{CollationName, Conversion, JsonColumn, Precedence, Result, SqlType, TableFunction, Value};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -30,9 +30,9 @@ pub(crate) fn open(call: &Call, schema: &[JsonColumn]) -> Result<TableFunction> 
             vec![key.into(), item.text().into(), count(item.kind as usize)]
         };
         match container.kind {
-            _ if readers.is_empty() => Ok(container.children()?.into_iter().enumerate().map(plain).collect()),
+            _ if readers.is_empty() => rows(container.children()?.into_iter().enumerate().map(plain).map(Ok)),
             Kind::Object => Ok(vec![typed(container)?]),
-            _ => container.children()?.into_iter().map(|(_, item)| typed(item)).collect(),
+            _ => rows(container.children()?.into_iter().map(|(_, item)| typed(item))),
         }
     };
     Ok(TableFunction { columns, run: Rc::new(run) })

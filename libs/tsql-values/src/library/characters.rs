@@ -108,7 +108,8 @@ fn unescape(call: &Call) -> Result<Function> {
     if result.encoding() == Encoding::Latin && call.data_type(0).is_text() {
         return Err(error!(
             9844,
-            "The char/varchar input type uses an unsupported collation. Only a UTF8 collation is supported with char/varchar input type in UNISTR function."
+            "The char/varchar input type uses an unsupported collation. Only a UTF8 collation is supported with \
+             char/varchar input type in UNISTR function."
         ));
     }
     Ok(call.as_given()?.strict(SqlType::Text(result), move |it| {

@@ -199,7 +199,12 @@ fn truncate(call: &Call) -> Result<Function> {
             _ => Some(moment.ticks - moment.ticks.rem_euclid(part.ticks())),
         };
         ticks.and_then(|ticks| Moment { ticks, ..moment }.to(result)).ok_or_else(|| {
-            error!(9837, "An invalid {} value was encountered: The date value is less than the minimum date value allowed for the data type.", result.name())
+            error!(
+                9837,
+                "An invalid {} value was encountered: The date value is less than the minimum date value allowed for \
+                 the data type.",
+                result.name()
+            )
         })
     }))
 }

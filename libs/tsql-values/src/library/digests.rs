@@ -5,8 +5,8 @@ use crate::access::Access;
 use crate::compare::without_padding;
 use crate::convert::to_bytes;
 use crate::time::{BEATS_PER_DAY, MINUTE, Moment, YEAR_1900};
-use crate::types::check_size;
-use crate::{Function, MAX_BYTES, Nulls, Result, SqlType, Value, text};
+use crate::types::{MAX_PRECISION, check_size};
+use crate::{CollationName, Function, MAX_BYTES, Nulls, Result, SqlType, Value, text};
 use base64::Engine;
 use base64::engine::general_purpose::{GeneralPurpose, NO_PAD, STANDARD, URL_SAFE_NO_PAD};
 use flate2::{Compression, GzBuilder};
@@ -57,13 +57,20 @@ fn checksum(call: &Call, is_binary: bool) -> Result<Function> {
     Ok(function.with_nulls(Nulls::Always))
 }
 
-/// It is SQL Server's own, except for a decimal and for text under a collation that is not binary.
+/// It is SQL Server's own, except where it is made from a collation's key.
 fn sum_of(from: SqlType, value: &Value, is_binary: bool) -> u32 {
     let halves = |bits: i64| (bits >> 32 ^ bits) as u32;
     let bytes = |bytes: &[u8]| fold(bytes.iter().map(|byte| u32::from(*byte)));
     match from {
         _ if value.is_null() => i32::MAX as u32,
         SqlType::Text(kind) => match value.text().trim_end_matches(' ') {
+            text if !is_binary
+                && !kind.is_unicode
+                && kind.collation == CollationName::SQL_DEFAULT
+                && text.is_ascii() =>
+            {
+                fold(text.bytes().map(sort_weight))
+            }
             text if !is_binary && kind.rules() != Collation::Binary => bytes(&kind.rules().key_of(text)),
             text if kind.is_unicode => fold(text::units(text).map(u32::from)),
             text => fold(kind.encoding().encode(text).into_iter().map(|byte| byte as i8 as u32)),
@@ -74,7 +81,12 @@ fn sum_of(from: SqlType, value: &Value, is_binary: bool) -> u32 {
         SqlType::BigInt | SqlType::Money => halves(value.int()),
         SqlType::Real => (value.float() as f32 + 0.0).to_bits(),
         SqlType::Float => halves((value.float() + 0.0).to_bits() as i64),
-        SqlType::Decimal { .. } => bytes(value.exact().unsigned_abs().to_string().trim_end_matches('0').as_bytes()),
+        SqlType::Decimal { .. } => {
+            // At scale 38, or as near to it as fits.
+            let mut size = value.exact().unsigned_abs();
+            (from.scale()..MAX_PRECISION).for_each(|_| size *= if size < 10_u128.pow(37) { 10 } else { 1 });
+            fold((0..128).step_by(32).take_while(|shift| size >> shift != 0).map(|shift| (size >> shift) as u32))
+        }
         _ if from.is_temporal() => {
             let utc = Moment::of(from, value).shown_at(0);
             let days = (utc.day() - YEAR_1900) as u32;
@@ -85,6 +97,15 @@ fn sum_of(from: SqlType, value: &Value, is_binary: bool) -> u32 {
             }
         }
         _ => value.int() as u32,
+    }
+}
+
+/// Of an ASCII character in the default collation, where digits and then letters come after all else.
+fn sort_weight(byte: u8) -> u32 {
+    match byte.to_ascii_uppercase() {
+        digit @ b'0'..=b'9' => 132 + u32::from(digit - b'0'),
+        letter @ b'A'..=b'Z' => 142 + u32::from(letter - b'A'),
+        other => (0..other).filter(|before| !before.is_ascii_alphanumeric()).count() as u32,
     }
 }
 

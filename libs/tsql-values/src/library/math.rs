@@ -15,8 +15,8 @@ pub(super) const FUNCTIONS: &[Entry] = &[
     ("SIGN", 1..=1, |call| {
         keeping(call, own_type(call), |it| if it == 0.0 { 0.0 } else { it.signum() }, |it, one| it.signum() * one)
     }),
-    ("CEILING", 1..=1, |call| whole(call, f64::ceil, |it, one| -(-it).div_euclid(one))),
-    ("FLOOR", 1..=1, |call| whole(call, f64::floor, i128::div_euclid)),
+    ("CEILING", 1..=1, |call| whole(call, f64::ceil, |it, one| it + (-it).rem_euclid(one))),
+    ("FLOOR", 1..=1, |call| whole(call, f64::floor, |it, one| it - it.rem_euclid(one))),
     ("ROUND", 2..=3, round),
     ("POWER", 2..=2, |call| floating(call, widened(call, call.data_type(0).scale()), power)),
     ("DEGREES", 1..=1, |call| floating(call, widened(call, 18), |x, _| Ok(x * (180.0 / PI)))),
@@ -84,10 +84,10 @@ fn floating(call: &Call, result: SqlType, body: fn(f64, Option<f64>) -> Result<f
 /// `exact` gets a number without its point, and what 1 is at its scale.
 fn keeping(call: &Call, result: SqlType, float: fn(f64) -> f64, exact: fn(i128, i128) -> i128) -> Result<Function> {
     let own = own_type(call);
-    let one = power_of_ten(own.scale());
+    let (one, dropped) = (power_of_ten(own.scale()), power_of_ten(own.scale() - result.scale()));
     let function = call.takes([own])?.strict(result, move |it| match it[0] {
         Value::Float(value) => Ok((float(value) + 0.0).into()),
-        ref value => result.pack(exact(value.exact(), one)).ok_or_else(|| overflow("expression", result)),
+        ref value => result.pack(exact(value.exact(), one) / dropped).ok_or_else(|| overflow("expression", result)),
     });
     Ok(function.with_nulls(if call.data_type(0).is_number() { Nulls::IfAnOperandIs } else { Nulls::Always }))
 }
@@ -114,11 +114,6 @@ fn whole(call: &Call, float: fn(f64) -> f64, exact: fn(i128, i128) -> i128) -> R
         SqlType::Decimal { precision, is_numeric, .. } => {
             keeping(call, SqlType::Decimal { precision, scale: 0, is_numeric }, float, exact)
         }
-        SqlType::Money => Ok(call.takes([SqlType::Money])?.strict(SqlType::Money, move |it| {
-            SqlType::Money
-                .pack(exact(it[0].exact(), 10_000) * 10_000)
-                .ok_or_else(|| overflow("expression", SqlType::Money))
-        })),
         own => keeping(call, own, float, exact),
     }
 }

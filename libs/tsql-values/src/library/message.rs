@@ -49,7 +49,11 @@ pub fn format_message(mut format: &str, arguments: &[(SqlType, Value)]) -> Resul
         out += &match arguments.next() {
             None | Some(((_, Value::Null), _)) => placeholder.pad("", "(null)"),
             Some(((data_type, value), at)) => placeholder.write(*data_type, value).ok_or_else(|| {
-                error!(2786, "The data type of substitution parameter {at} does not match the expected type of the format specification.")
+                error!(
+                    2786,
+                    "The data type of substitution parameter {at} does not match the expected type of the format \
+                     specification."
+                )
             })?,
         };
     }

@@ -1,6 +1,6 @@
 //! Regular expressions, in RE2's syntax. They take no notice of a collation.
 
-use super::{Call, Entry};
+use super::{Call, Entry, numbered, rows};
 use crate::access::{Access, Memo, count, index};
 use crate::text::{Builder, split_at};
 use crate::{CollationName, Function, Result, SqlError, SqlType, TableFunction, TextType, Value, json};
@@ -53,7 +53,8 @@ impl Compiler {
         let invalid = || {
             error!(
                 19301,
-                "'{name}' value should be greater than or equal to {least} but '{value}' is provided in '{function}' function."
+                "'{name}' value should be greater than or equal to {least} but '{value}' is provided in '{function}' \
+                 function."
             )
         };
         if allowed.contains(&value) { Ok(()) } else { Err(invalid()) }
@@ -157,10 +158,14 @@ fn expand(mut replacement: &str, found: &Captures, out: &mut Builder) {
     out.push(replacement);
 }
 
-fn table(call: &Call, columns: &[(&str, SqlType)], rows: fn(&Regex, &str) -> Vec<Vec<Value>>) -> Result<TableFunction> {
+fn table(
+    call: &Call,
+    columns: &[(&str, SqlType)],
+    body: fn(&Regex, &str) -> Result<Vec<Vec<Value>>>,
+) -> Result<TableFunction> {
     let compiler = Compiler::new(call, "ttf")?;
     let run = move |it: &[Value]| {
-        Ok(if it.iter().any(Value::is_null) { Vec::new() } else { rows(&*compiler.regex(it)?, it[0].text()) })
+        if it.iter().any(Value::is_null) { Ok(Vec::new()) } else { body(&*compiler.regex(it)?, it[0].text()) }
     };
     Ok(TableFunction {
         columns: columns.iter().map(|(name, it)| ((*name).to_owned(), *it)).collect(),
@@ -197,7 +202,7 @@ pub(super) fn matches(call: &Call) -> Result<TableFunction> {
             let [start, end] = [start, start + size.max(1) - 1].map(|at| count(at.min(length)));
             Some(vec![count(id), start, end, whole.as_str().into(), format!("[{}]", groups.join(",")).into()])
         };
-        regex.captures_iter(text).zip(1..).filter_map(row).collect()
+        rows(regex.captures_iter(text).zip(1..).filter_map(row).map(Ok))
     })
 }
 
@@ -210,6 +215,6 @@ pub(super) fn split(call: &Call) -> Result<TableFunction> {
                 parts.push(&text[std::mem::replace(&mut done, found.end())..found.start()]);
             }
         }
-        parts.into_iter().chain([&text[done..]]).zip(1..).map(|(part, at)| vec![part.into(), count(at)]).collect()
+        numbered(parts.into_iter().chain([&text[done..]]), 2)
     })
 }

@@ -1,6 +1,6 @@
 //! Functions that look for one text in another, under a collation.
 
-use super::{Call, Entry, is_string, is_whole_or_decimal};
+use super::{Call, Entry, is_string, is_whole_or_decimal, numbered};
 use crate::access::{Access, Memo, count, index};
 use crate::like::{Pattern, letters};
 use crate::text::{Builder, split_at};
@@ -151,11 +151,7 @@ pub(super) fn split(call: &Call) -> Result<TableFunction> {
             true
         });
         parts.extend((!it[0].is_null()).then_some(&text[done..]));
-        Ok(parts
-            .into_iter()
-            .zip(1..)
-            .map(|(part, at)| [part.into(), count(at)].into_iter().take(width).collect())
-            .collect())
+        numbered(parts, width)
     };
     Ok(TableFunction { columns, run: Rc::new(run) })
 }

@@ -4,6 +4,7 @@ use super::{Call, Entry};
 use crate::access::{Access, count};
 use crate::compare::order;
 use crate::convert::{read_float, read_money};
+use crate::error::truncated;
 use crate::{Function, Nulls, Result, SqlError, SqlType, Timing, Value, common_type, key};
 use std::cell::Cell;
 use std::cmp::Ordering;
@@ -66,7 +67,7 @@ fn extreme(call: &Call, wanted: Ordering) -> Result<Function> {
     let function =
         call.takes(std::iter::repeat(if common.is_max() { common } else { result }))?.lenient(result, move |it| {
             if common.is_max() && it.iter().any(|value| size(result, value) > result.stored_size()) {
-                return Err(error!(8152, "String or binary data would be truncated.").with_state(10));
+                return Err(truncated().with_state(10));
             }
             let mut best: Option<(Value, &Value)> = None;
             for value in it.iter().filter(|value| !value.is_null()) {

@@ -81,41 +81,45 @@ impl Reader {
 
     fn moment(&self, text: &str) -> Read<Moment> {
         let mut tokens = tokens(text, self.is_legacy, self.language).ok_or(Problem::Syntax)?;
-        if let [
-            Number(year),
-            Mark('-'),
-            Number(month),
-            Mark('-'),
-            Number(day),
-            Mark(mark @ ('T' | 'Z')),
-            ref rest @ ..,
-        ] = tokens[..]
-        {
-            let is_padded = |digits: &str| digits.len() == 2 || !self.is_legacy;
-            let has_seconds = matches!(rest, [Number(hour), Mark(':'), Number(_), Mark(':'), ..] if hour.len() == 2);
-            let is_whole = if mark == 'T' { has_seconds } else { rest.is_empty() };
-            let is_spaced = !self.is_legacy && text.trim_matches([' ', '\t']).contains(' ');
-            if year.len() != 4 || !is_padded(month) || !is_padded(day) || !is_whole || is_spaced {
-                return Err(Problem::Syntax);
-            }
-            let (time, offset, left) = if mark == 'T' { self.time(rest)? } else { (0, None, rest) };
-            return match (left, day_number(value(year), value(month), value(day))) {
-                ([], Some(day)) => Ok(moment(day, time, offset)),
-                ([], None) => Err(Problem::Range),
-                _ => Err(Problem::Syntax),
-            };
+        if let [Number(year), Mark('-'), Number(month), Mark('-'), Number(day), Mark('T' | 'Z'), ..] = tokens[..] {
+            return self.iso(text, [year, month, day], &tokens[5..]);
         }
         let (mut time, mut offset) = (0, None);
         if let Some(start) = tokens.windows(2).position(|it| matches!(it, [Number(_), Mark(':') | HalfDay(_)])) {
             let left;
             (time, offset, left) = self.time(&tokens[start..])?;
-            let (end, is_misplaced_zone) = (tokens.len() - left.len(), offset.is_some() && start > 0);
-            if if self.is_legacy { is_misplaced_zone } else { !left.is_empty() } {
+            let end = tokens.len() - left.len();
+            let is_misplaced = if self.is_legacy { offset.is_some() && start > 0 } else { !left.is_empty() };
+            if is_misplaced {
                 return Err(Problem::Syntax);
             }
             tokens.drain(start..end);
         }
         Ok(moment(self.date(tokens)?, time, offset))
+    }
+
+    /// ISO 8601, which no style or setting changes. `rest` starts at the `T` or the `Z` after the date.
+    fn iso(&self, text: &str, [year, month, day]: [&str; 3], rest: &[Token]) -> Read<Moment> {
+        let is_padded = |digits: &str| digits.len() == 2 || !self.is_legacy;
+        // The older types allow spaces before the words at its end.
+        let is_loose = |it: char| it.is_whitespace() || (self.is_legacy && it.is_alphabetic());
+        let is_spaced = text.trim_start().trim_end_matches(is_loose).contains(' ');
+        if year.len() != 4 || !is_padded(month) || !is_padded(day) || is_spaced {
+            return Err(Problem::Syntax);
+        }
+        let (time, offset, left) = match rest {
+            [Mark('Z'), left @ ..] => (0, None, left),
+            [_, Number(hour), Mark(':'), Number(minute), Mark(':'), Number(second), after @ ..]
+                if hour.len() == 2 && is_padded(minute) && is_padded(second) && after.first() != Some(&Mark(':')) =>
+            {
+                self.time(&rest[1..])?
+            }
+            _ => return Err(Problem::Syntax),
+        };
+        if !left.is_empty() {
+            return Err(Problem::Syntax);
+        }
+        Ok(moment(day_number(value(year), value(month), value(day)).ok_or(Problem::Range)?, time, offset))
     }
 
     /// With its offset, and the tokens after it.
@@ -128,12 +132,10 @@ impl Reader {
             [Number(hour), HalfDay(_), ..] => ([hour, "", ""], &tokens[1..]),
             _ => return Err(Problem::Syntax),
         };
-        let has_seconds = !fields[2].is_empty();
+        let takes_fraction = |digits: &str| if self.is_legacy { digits.len() <= 3 } else { !fields[2].is_empty() };
         let (fraction, rest) = match *rest {
             [Mark(':'), Number(digits), ref rest @ ..] if digits.len() <= 3 => (value(digits) * MILLISECOND, rest),
-            [Mark('.'), Number(digits), ref rest @ ..]
-                if if self.is_legacy { digits.len() <= 3 } else { has_seconds } =>
-            {
+            [Mark('.'), Number(digits), ref rest @ ..] if takes_fraction(digits) => {
                 let kept = &digits[..digits.len().min(8)];
                 ((value(kept) * 10_i64.pow(8 - kept.len() as u32) + 5) / 10, rest)
             }
@@ -164,7 +166,9 @@ impl Reader {
 
     fn date(&self, mut tokens: Vec<Token>) -> Read<i64> {
         if tokens.iter().any(|token| matches!(token, Month(_))) {
-            let is_optional = |at: usize| self.is_legacy || at + 2 == tokens.len();
+            let is_no_year = |token: &Token| !matches!(token, Number(digits) if digits.len() == 4);
+            let is_optional =
+                |at: usize| self.is_legacy || (at + 2 == tokens.len() && tokens.iter().take(at).all(is_no_year));
             let commas: Vec<_> =
                 (1..tokens.len() - 1).filter(|at| tokens[*at] == Mark(',') && is_optional(*at)).collect();
             commas.into_iter().rev().for_each(|at| _ = tokens.remove(at));

@@ -87,7 +87,9 @@ pub(crate) fn write(
             let too_early = || {
                 error!(
                     9814,
-                    "The date provided is before the start of the Hijri calendar which in Microsoft's 'Kuwaiti Algorithm' is July 15th, 622 C.E. (Julian calendar) or July 18th, 622 C.E (proleptic Gregorian calendar)."
+                    "The date provided is before the start of the Hijri calendar which in Microsoft's 'Kuwaiti \
+                     Algorithm' is July 15th, 622 C.E. (Julian calendar) or July 18th, 622 C.E (proleptic Gregorian \
+                     calendar)."
                 )
             };
             (hijri::civil(moment.day()).ok_or_else(too_early)?, hijri::MONTHS)
