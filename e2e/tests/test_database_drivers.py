@@ -86,4 +86,4 @@ def test_another_driver_can_be_read_and_not_written(workspace, blob):
         run = shop.run(lookup("Read", orders, firstRowOnly=False), copy("Write", blob.csv("in"), orders))
     assert run["Read"]["output"]["value"] == [{"id": 1, "name": "pen"}, {"id": 2, "name": None}], run.stderr
     assert b'SELECT * FROM "dbo"."Orders"' in server.asked
-    assert "only PostgreSQL can be written" in failure(run, "Write")
+    assert "only PostgreSQL and SQL Server can be written" in failure(run, "Write")

@@ -102,11 +102,13 @@ def test_limits_errors_and_timeouts(workspace, database):
         lookup("Late", database.table(), "Make", {"sqlReaderStoredProcedureName": "late"}),
         database.script("Fails", "SELECT 1", "SELECT 1;\nSELECT 1 / 0"),
         database.script("Slow", "WAITFOR DELAY '00:10:00'", scriptBlockExecutionTimeout="00:00:05", after="Late"),
+        database.ask("Silent", "PRINT 1"),
         lookup("None", database.table(), source={"sqlReaderQuery": "SELECT 1 AS a WHERE 1 = 0"}),
     )
     output = run["Many"]["output"]
     assert [result["rowCount"] for result in output["resultSets"]] == [5000, 0] and output["outputTruncated"]
     assert run["Lookup"]["output"]["count"] == 5000 and run["None"]["output"] == {}
+    assert "returned no result" in failure(run, "Silent")
     assert "after the rows" in failure(run, "Late")
     assert failure(run, "Fails").startswith("block 2: Msg 8134, Level 16, State 1, Line 2")
     assert "did not answer within 5 s" in failure(run, "Slow")

@@ -122,9 +122,29 @@ def test_sources_and_metadata(workspace, blob, database):
         export("Table", isolationLevel="Snapshot"),
         export("Ranges", sqlReaderQuery="SELECT * FROM t WHERE ?DfDynamicRangePartitionCondition", **ranges),
         export("Procedure", sqlReaderStoredProcedureName="p"),
+        export("Silent", sqlReaderQuery="PRINT 1"),
         export("Late", sqlReaderQuery="SELECT * FROM t; SELECT 1 / 0"),
     )
     assert run["There"]["output"] == {"exists": True, "structure": [{"name": "n", "type": "Int32"}]}
     assert run["Absent"]["output"] == {"exists": False}
     assert [run[name]["output"]["rowsCopied"] for name in ("Table", "Ranges", "Procedure")] == [20000, 20000, 3]
+    assert "returned no result" in failure(run, "Silent")
     assert "Msg 8134" in failure(run, "Late") and "Late.csv" not in blob.names("out")
+
+
+def test_copies_and_procedures_side_by_side_all_land(workspace, blob):
+    database = SqlItem(
+        workspace,
+        "DB",
+        "SQLDatabase",
+        t="CREATE TABLE t (id int IDENTITY PRIMARY KEY, n int UNIQUE); CREATE TABLE total (id int PRIMARY KEY, n int)",
+        counted="CREATE TRIGGER counted ON t AFTER INSERT AS UPDATE total SET n += (SELECT COUNT(*) FROM inserted)",
+        p="CREATE PROC p @n int AS INSERT t VALUES (@n)",
+    )
+    database.rows("INSERT total VALUES (1, 0)")
+    texts = ["n\n" + "".join(f"{part * 500 + n}\n" for n in range(500)) for part in range(6)]
+    workspace.succeed(
+        *[database.load(f"Copy{part}", blob, text, "t") for part, text in enumerate(texts)],
+        *[database.procedure(f"Call{n}", "p", n=("Int32", -n)) for n in range(1, 7)],
+    )
+    assert database.rows("SELECT COUNT(*) AS loaded, (SELECT n FROM total) AS counted FROM t") == [[3006, 3006]]

@@ -129,8 +129,8 @@ impl Connections {
                 .with_code("ConnectionNotBound")
                 .with_hint(format!(
                     "bind it in muslin.toml, to a local folder that stands in for the store or to a URL:\n  \
-                     [connections.{reference:?}]\n  folder = \"stand-ins/NAME\"   # or: url = \"https://...\"\n\
-                     a SQL item can stand in for a database server: item = \"NAME.Type\""
+                     [connections.{reference:?}]\n  folder = \"stand-ins/NAME\"   # or: url = \"https://...\"\n  \
+                     # or, for a SQL item that stands in for a database server: item = \"NAME.Type\""
                 ))),
         }
     }

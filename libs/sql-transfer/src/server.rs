@@ -27,8 +27,8 @@ pub trait Server {
     /// Runs one batch to its end, and keeps up to `max_rows` of each result. Any error in it fails the call.
     fn run(&self, sql: &str, max_rows: u32) -> Result<Reply>;
 
-    /// Sends the batch's first result to the connector's reader.
-    fn stream(&self, sql: &str) -> Result<()>;
+    /// Sends the batch's first result to the connector's reader, and says whether it had one.
+    fn stream(&self, sql: &str) -> Result<bool>;
 
     /// Returns a name that a later batch can select the rows from: once, unless they are `kept`.
     fn stage(&self, rows: RowStream, is_kept: bool) -> Result<String>;
@@ -72,8 +72,9 @@ impl Server for Remote {
         Ok(Reply { results: results.collect::<Result<_>>()?, affected: reply.affected, messages: reply.messages })
     }
 
-    fn stream(&self, sql: &str) -> Result<()> {
-        rows::send_rows(self.0.query(sql)?)
+    fn stream(&self, sql: &str) -> Result<bool> {
+        let rows = self.0.query(sql)?;
+        if rows.columns().is_empty() { Ok(false) } else { rows::send_rows(rows).map(|()| true) }
     }
 
     fn stage(&self, rows: RowStream, _is_kept: bool) -> Result<String> {

@@ -82,9 +82,13 @@ impl SourceSettings {
             }
         };
         self.isolate(server)?;
-        let Some(max_rows) = self.lookup_rows else { return server.stream(&sql) };
+        let no_result = || {
+            Error::failed("the query or procedure returned no result, which Fabric refuses")
+                .with_hint("end it with a SELECT, or run it in a Script or a stored-procedure activity")
+        };
+        let Some(max_rows) = self.lookup_rows else { return server.stream(&sql)?.then_some(()).ok_or_else(no_result) };
         // A reader that stopped early would cut a procedure short, and miss its errors.
-        let first = server.run(&sql, max_rows)?.results.into_iter().next().unwrap_or_default();
+        let first = server.run(&sql, max_rows)?.results.into_iter().next().ok_or_else(no_result)?;
         rows::send_documents("the result", &Value::from(first).to_string())
     }
 

@@ -130,8 +130,8 @@ impl Server for Local {
         self.perform(sql, Hearing { max_rows: max_rows as usize, may_stop, ..Hearing::default() })
     }
 
-    fn stream(&self, sql: &str) -> Result<()> {
-        self.perform(sql, Hearing { streams: true, ..Hearing::default() }).map(drop)
+    fn stream(&self, sql: &str) -> Result<bool> {
+        self.perform(sql, Hearing { streams: true, ..Hearing::default() }).map(|reply| !reply.results.is_empty())
     }
 
     fn stage(&self, rows: RowStream, is_kept: bool) -> Result<String> {
