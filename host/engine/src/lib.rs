@@ -17,7 +17,7 @@ pub mod query;
 mod rows;
 mod types;
 
-pub use delta::session::machine_bytes;
+pub use delta::session::{MEMORY, machine_bytes};
 pub use rows::{BATCH_ROWS, Batch, Origin, Part, Rows, SkippedRow, Tally};
 pub use types::{Column, DataType};
 

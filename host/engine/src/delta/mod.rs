@@ -35,8 +35,9 @@ mod write;
 mod z_order;
 
 pub use optimize::{Optimization, Optimized, optimize};
+pub use read::RowGroup;
 pub use replica::replicate;
-pub use snapshot::{RowGroup, Snapshot};
+pub use snapshot::Snapshot;
 pub use vacuum::vacuum;
 pub use write::write;
 

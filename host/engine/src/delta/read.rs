@@ -5,7 +5,7 @@ use super::layout::{self, Layout};
 use super::partition::{self, PartitionValues};
 use crate::rows::BATCH_ROWS;
 use crate::{Batch, Context, Origin, Part, Rows};
-use arrow::array::{BooleanArray, RecordBatch};
+use arrow::array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow::buffer::BooleanBuffer;
 use arrow::compute::filter_record_batch;
 use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef, TimeUnit};
@@ -43,41 +43,70 @@ struct Opened {
 
 /// Each batch's origin has the label of its file.
 pub(super) fn rows(cx: &Context, layout: &Layout, columns: &[usize], files: Vec<DataFile>) -> Result<Rows> {
-    let wanted = Arc::new(Wanted {
-        logical: layout::select(&layout.logical, columns),
-        physical: layout::select(&layout.physical, columns),
-        is_partition: columns.iter().map(|column| layout.partition_columns.contains(column)).collect(),
-        matching: layout.matching,
-    });
+    let wanted = Wanted::new(layout, columns);
     let (cx, schema) = (cx.clone(), wanted.logical.clone());
     let parts = files.into_iter().flat_map(move |file| {
-        flatten(cx.check().and_then(|()| Opened::new(file, wanted.clone())).map(|file| Arc::new(file).parts().map(Ok)))
+        let footer = cx.check().and_then(|()| file.footer());
+        flatten(footer.map(|footer| Opened::new(file, footer, wanted.clone()).parts().map(Ok)))
     });
     Ok(Rows::of_row_groups(schema, parts))
 }
 
-pub(super) fn live_rows_by_group(source: &DataFile) -> Result<Vec<u64>> {
-    let footer = footer(&source.file.open()?).or_fail(format_args!("`{}`", source.file.label()))?;
-    let mut end = 0;
-    let counts = footer.metadata().row_groups().iter().map(|group| {
-        let start = end;
-        end += group.num_rows() as usize;
-        let masked = source.live.as_ref().filter(|live| start < live.len());
-        let masked = masked.map(|live| live.slice(start, end.min(live.len()) - start));
-        (end - start - masked.map_or(0, |live| live.len() - live.count_set_bits())) as u64
-    });
-    Ok(counts.collect())
+/// One row group of a file, whose columns can be read one at a time.
+pub struct RowGroup {
+    /// Without the deleted ones.
+    pub rows: u64,
+    source: DataFile,
+    footer: ArrowReaderMetadata,
+    number: usize,
+    first_row: usize,
+}
+
+impl RowGroup {
+    pub(super) fn all(source: &DataFile) -> Result<Vec<Self>> {
+        let (footer, mut end) = (source.footer()?, 0);
+        let groups = footer.metadata().row_groups().iter().enumerate().map(|(number, group)| {
+            let first_row = end;
+            end += group.num_rows() as usize;
+            let masked = source.live.as_ref().filter(|live| first_row < live.len());
+            let masked = masked.map(|live| live.slice(first_row, end.min(live.len()) - first_row));
+            let rows = (end - first_row - masked.map_or(0, |live| live.len() - live.count_set_bits())) as u64;
+            Self { rows, source: source.clone(), footer: footer.clone(), number, first_row }
+        });
+        Ok(groups.collect())
+    }
+
+    pub(super) fn column(&self, layout: &Layout, column: usize) -> Result<Vec<ArrayRef>> {
+        let file = Opened::new(self.source.clone(), self.footer.clone(), Wanted::new(layout, &[column]));
+        file.batches(self.number, self.first_row)?.map(|batch| Ok(batch?.data.column(0).clone())).collect()
+    }
+}
+
+impl DataFile {
+    fn footer(&self) -> Result<ArrowReaderMetadata> {
+        footer(&self.file.open()?).or_fail(format_args!("`{}`", self.file.label()))
+    }
+}
+
+impl Wanted {
+    fn new(layout: &Layout, columns: &[usize]) -> Arc<Self> {
+        Arc::new(Self {
+            logical: layout::select(&layout.logical, columns),
+            physical: layout::select(&layout.physical, columns),
+            is_partition: columns.iter().map(|column| layout.partition_columns.contains(column)).collect(),
+            matching: layout.matching,
+        })
+    }
 }
 
 impl Opened {
-    fn new(source: DataFile, wanted: Arc<Wanted>) -> Result<Self> {
+    fn new(source: DataFile, footer: ArrowReaderMetadata, wanted: Arc<Wanted>) -> Arc<Self> {
         let label: Arc<str> = source.file.label().into();
-        let footer = footer(&source.file.open()?).or_fail(format_args!("`{label}`"))?;
         let roots = (wanted.physical.fields().iter().enumerate())
             .filter(|(position, _)| !wanted.is_partition[*position])
             .filter_map(|(position, field)| wanted.matching.find(footer.schema().fields(), position, field));
         let mask = ProjectionMask::roots(footer.parquet_schema(), roots);
-        Ok(Self { source, footer, mask, wanted, label })
+        Arc::new(Self { source, footer, mask, wanted, label })
     }
 
     fn parts(self: Arc<Self>) -> impl Iterator<Item = Part> {

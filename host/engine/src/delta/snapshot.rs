@@ -3,11 +3,11 @@
 use super::Version;
 use super::layout::Layout;
 use super::log::{LOG_FOLDER, Log, Table};
-use super::read::{self, DataFile};
+use super::read::RowGroup;
 use crate::Context;
 use arrow::array::ArrayRef;
 use arrow::datatypes::SchemaRef;
-use muslin_error::{Error, Result};
+use muslin_error::Result;
 use muslin_lake::Directory;
 
 pub struct Snapshot {
@@ -15,13 +15,6 @@ pub struct Snapshot {
     layout: Layout,
     /// Of the log's last commit, which tells a table from one that has taken its place.
     commit: Option<u64>,
-}
-
-pub struct RowGroup {
-    /// Without the deleted ones.
-    pub rows: u64,
-    file: DataFile,
-    number: usize,
 }
 
 impl Snapshot {
@@ -46,17 +39,14 @@ impl Snapshot {
         let mut groups = Vec::new();
         for file in self.table.data_files(cx)? {
             cx.check()?;
-            let sizes = read::live_rows_by_group(&file)?.into_iter().enumerate();
-            groups.extend(sizes.map(|(number, rows)| RowGroup { rows, file: file.clone(), number }));
+            groups.extend(RowGroup::all(&file)?);
         }
         Ok(groups)
     }
 
     /// Every column of a row group is cut at the same rows.
-    pub fn read(&self, cx: &Context, group: &RowGroup, column: usize) -> Result<Vec<ArrayRef>> {
-        let part = read::rows(cx, &self.layout, &[column], vec![group.file.clone()])?.parts.take(group.number + 1);
-        let part = part.last().ok_or_else(|| Error::failed(format!("`{}` has changed", group.file.file.label())))??;
-        part.batches.map(|batch| Ok(batch?.data.column(0).clone())).collect()
+    pub fn read(&self, group: &RowGroup, column: usize) -> Result<Vec<ArrayRef>> {
+        group.column(&self.layout, column)
     }
 }
 

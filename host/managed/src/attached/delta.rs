@@ -31,7 +31,6 @@ pub struct Table {
 }
 
 struct Group {
-    cx: Context,
     snapshot: Arc<Snapshot>,
     group: RowGroup,
     places: Arc<[usize]>,
@@ -67,9 +66,9 @@ impl Table {
         let _runtime = cx.runtime.enter();
         let places = Arc::<[usize]>::from(&self.readable.places[..]);
         let slices = self.snapshot.row_groups(cx).map_err(of_error)?.into_iter().map(|group| {
-            let (cx, snapshot, places) = (crate::uncancellable(cx), self.snapshot.clone(), places.clone());
+            let (snapshot, places) = (self.snapshot.clone(), places.clone());
             let (shelf, summaries) = Default::default();
-            Slice::whole(Arc::new(Group { cx, snapshot, group, places, shelf, summaries }))
+            Slice::whole(Arc::new(Group { snapshot, group, places, shelf, summaries }))
         });
         Ok(scan.insert(Arc::new(Scan::new(slices, self.readable.columns.clone()))).clone())
     }
@@ -86,7 +85,7 @@ impl Piece for Group {
 
     fn column(&self, (id, data_type): Column) -> Result<Chunks> {
         self.shelf.column(id, || {
-            let chunks = self.snapshot.read(&self.cx, &self.group, self.places[id as usize]).map_err(of_error)?;
+            let chunks = self.snapshot.read(&self.group, self.places[id as usize]).map_err(of_error)?;
             chunks.iter().map(|chunk| outside::inward(chunk, data_type)).collect()
         })
     }
