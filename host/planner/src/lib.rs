@@ -1,7 +1,7 @@
 //! Runs a [`Plan`]: removes its correlation, orders its joins, and hands them to DataFusion's operators.
 //!
 //! ```text
-//! Plan ──check──▶ tree ──simplify, prune, push down──▶ ──decorrelate──▶ ──push down, prune, order──▶ ──run──▶ batches
+//! Plan ─▶ check ─▶ simplify, prune, push down ─▶ decorrelate ─▶ push down, prune, order ─▶ run ─▶ batches
 //! ```
 //!
 //! Invariant: no pass lets an expression that can fail see a row that the plan as written keeps from it, unless the

@@ -1,7 +1,7 @@
 //! Replaces the subqueries of expressions with the columns of joins.
 
 use super::{Guard, Related, close, join, relate, total};
-use crate::tree::{Column, Expr, Fold, Kind, Lineage, Node, Op, Origin, Query, Question, Step};
+use crate::tree::{Column, Expr, Extremes, Fold, Kind, Lineage, Node, Op, Origin, Query, Question, Step};
 use relational::Type;
 use relational::plan::{AggregateFunction, Comparison};
 use std::mem::take;
@@ -218,6 +218,9 @@ impl Lifter<'_> {
         {
             return self.membership(node, sought.clone(), found.clone(), guard);
         }
+        if let Some(extremes) = Extremes::of(self.query, &condition, &inner) {
+            return self.beyond(node, extremes, guard);
+        }
         // The greatest of false, null and true, in that order.
         let rank = |value| Expr::literal(value, Type::Int32);
         let [truth, ranked, best] =
@@ -229,6 +232,18 @@ impl Lifter<'_> {
         *self.rows = total(self.query, take(self.rows), node, folds, guard);
         let is = |value| self.query.read(best).compare(Comparison::Same, rank(value));
         unknown_if(is(2), is(1))
+    }
+
+    fn beyond(&mut self, node: Node, Extremes { sought, found, mut folds, condition }: Extremes, guard: Guard) -> Expr {
+        let [rows, values] = [None, Some(found.0)].map(|argument| {
+            let column = self.query.define(Type::Int64, Lineage::NeverNull);
+            folds.push((column, Fold::of(AggregateFunction::Count, argument)));
+            self.query.read(column)
+        });
+        *self.rows = total(self.query, take(self.rows), node.extend(vec![found]), folds, guard);
+        let is_in_doubt = Expr::test(Op::Or, [sought.null_test(), values.compare(Comparison::Less, rows.clone())]);
+        let has_rows = rows.compare(Comparison::Greater, Expr::literal(0, Type::Int64));
+        Expr::choose(has_rows, unknown_if(condition, is_in_doubt), Expr::truth(false))
     }
 
     /// It is unknown if nothing is equal but a null is among the rows, or a null is sought and there are rows.

@@ -1,16 +1,17 @@
 //! Checked arithmetic. Decimals that fit 64 bits take one pass with no branches; any other takes the exact rules.
 
 use super::Vector;
+use super::compare::compare;
 use arrow::array::{Array, ArrayRef, AsArray, Decimal128Array};
 use arrow::buffer::NullBuffer;
 use arrow::compute::kernels::numeric;
 use arrow::datatypes::{DataType, Decimal128Type, Float32Type, Float64Type};
 use arrow::error::ArrowError;
 use muslin_columnar::arrow_type;
-use relational::Type;
 use relational::decimal::{self, Problem, power_of_ten};
-use relational::plan::Arithmetic;
+use relational::plan::{Arithmetic, Comparison};
 use relational::store::{Fault, Result};
+use relational::{Type, Value};
 use std::sync::Arc;
 
 /// The powers of ten that fit 64 bits.
@@ -56,13 +57,20 @@ pub fn calculate(
         Arithmetic::Divide => numeric::div,
         Arithmetic::Remainder => numeric::rem,
     };
+    // A remainder overflows where its quotient does, which takes a divisor of -1.
+    if operation == Arithmetic::Remainder
+        && matches!(to, Type::Int32 | Type::Int64)
+        && compare(Comparison::Equal, right.0, &Vector::constant(&Value::Integer(-1), to)?)?.true_count() > 0
+    {
+        calculate(Arithmetic::Divide, left, right, to, rows)?;
+    }
     let result = kernel(left.0, right.0).map_err(|error| match error {
         ArrowError::DivideByZero => Fault::DivideByZero,
         _ => Fault::Overflow(to),
     })?;
     finite(result.clone(), to).map_err(|overflow| {
         let divisors = muslin_columnar::values(&right.0.array).unwrap_or_default();
-        let is_zero = |row| matches!(divisors.get(right.0.place(row)), Some(relational::Value::Float(0.0)));
+        let is_zero = |row| matches!(divisors.get(right.0.place(row)), Some(Value::Float(0.0)));
         let divides = matches!(operation, Arithmetic::Divide | Arithmetic::Remainder);
         if divides && (0..rows).any(|row| result.is_valid(row) && is_zero(row)) {
             Fault::DivideByZero

@@ -1,14 +1,22 @@
 //! Settles how one join runs: which conditions are hashed, and which side is held.
 
 use super::estimate::{distinct, rows, share};
-use crate::tree::{Expr, Join, Key, Kind, Node, Op, Query, Set, Step};
+use crate::tree::{Expr, Extremes, Join, Key, Kind, Node, Op, Query, Set, Step};
 use std::mem::take;
 
 /// Up to this many pairs, or a few for each row, testing each one is cheap enough.
 const FEW_PAIRS: f64 = 10_000.0;
 
-pub fn are_many(pairs: f64, left_rows: f64, right_rows: f64) -> bool {
-    pairs > FEW_PAIRS.max(4.0 * (left_rows + right_rows))
+/// With more rows than this for each key, grouping them is cheaper than pairing them.
+const MANY_REPEATS: f64 = 8.0;
+
+/// Whether these conditions may leave too many pairs, so that keys that can fail are needed too. Only statistics are
+/// trusted, since a wrong guess costs a call for every pair.
+pub fn are_weak(query: &Query, left: (&Set, f64), right: (&Set, f64), on: &[Expr]) -> bool {
+    let keys = Vec::from_iter(on.iter().filter(|it| !it.can_fail() && as_key(it, left.0, right.0).is_some()));
+    let is_known = |side: &Expr| side.underlying().and_then(|it| query.distinct(it)).is_some();
+    let known = Vec::from_iter(keys.iter().filter(|it| it.args.iter().any(is_known)).map(|it| (*it).clone()));
+    keys.is_empty() || left.1 * matches(query, left, right, &known).0 > FEW_PAIRS.max(4.0 * (left.1 + right.1))
 }
 
 fn as_key(condition: &Expr, left: &Set, right: &Set) -> Option<Key> {
@@ -52,13 +60,11 @@ pub fn growth(kind: Kind, (fanout, chance): (f64, f64)) -> f64 {
 pub fn settle(query: &mut Query, mut join: Box<Join>, known_rows: Option<f64>) -> Node {
     let (left, right) = (join.left.columns(), join.right.columns());
     let (left_rows, right_rows) = (rows(query, &join.left), rows(query, &join.right));
-    let matches = |on: &[Expr]| matches(query, (&left, left_rows), (&right, right_rows), on);
-    join.rows = known_rows.unwrap_or_else(|| left_rows * growth(join.kind, matches(&join.on)));
+    let matches = || matches(query, (&left, left_rows), (&right, right_rows), &join.on);
+    join.rows = known_rows.unwrap_or_else(|| left_rows * growth(join.kind, matches()));
 
     let movable = join.on.iter().position(Expr::is_volatile).unwrap_or(join.on.len());
-    let is_safe_key = |it: &Expr| !it.can_fail() && as_key(it, &left, &right).is_some();
-    let safe = Vec::from_iter(join.on[..movable].iter().filter(|it| is_safe_key(it)).cloned());
-    let needs_more = safe.is_empty() || are_many(left_rows * matches(&safe).0, left_rows, right_rows);
+    let needs_more = are_weak(query, (&left, left_rows), (&right, right_rows), &join.on[..movable]);
     for (index, condition) in take(&mut join.on).into_iter().enumerate() {
         match as_key(&condition, &left, &right).filter(|_| index < movable) {
             Some(key) if !condition.can_fail() => join.keys.push(key),
@@ -71,17 +77,15 @@ pub fn settle(query: &mut Query, mut join: Box<Join>, known_rows: Option<f64>) -
     }
 
     join.builds_left = left_rows < right_rows && !join.keeps_order && !query.is_small();
-    if matches!(join.kind, Kind::Semi | Kind::Anti | Kind::Mark(_)) && join.on.is_empty() {
+    if matches!(join.kind, Kind::Semi | Kind::Anti | Kind::Mark(_)) {
         let repeats = |rows: f64, side: fn(&Key) -> &Expr| {
-            rows > 4.0 * join.keys.iter().map(|it| distinct(query, side(it), rows / 8.0)).product::<f64>()
+            rows > MANY_REPEATS * join.keys.iter().map(|it| distinct(query, side(it), rows / 16.0)).product::<f64>()
         };
-        if join.keys.is_empty() {
-            (join.right, join.builds_left) = (take(&mut join.right).first(1), false);
-        } else if !query.is_small()
+        let has_many_matches = !query.is_small()
             && repeats(right_rows, |it| &it.right)
-            && (!join.builds_left || repeats(left_rows, |it| &it.left))
-        {
-            deduplicate(query, &mut join);
+            && (!join.builds_left || repeats(left_rows, |it| &it.left));
+        if join.keys.is_empty() || has_many_matches {
+            deduplicate(query, &mut join, &right);
         }
     }
     Node::Join(join)
@@ -94,8 +98,23 @@ fn guarded(key: Expr, join: &Join, side: &Set) -> Expr {
 }
 
 /// One match is enough, and a hash join would visit them all.
-fn deduplicate(query: &mut Query, join: &mut Join) {
-    let (mut computed, mut keys) = (Vec::new(), Vec::new());
+fn deduplicate(query: &mut Query, join: &mut Join, right: &Set) {
+    let (mut computed, mut keys, mut folds) = (Vec::new(), Vec::new(), Vec::new());
+    let is_harmless = join.on.iter().all(Expr::is_harmless);
+    let mut inner = join.on.iter_mut().filter(|it| it.is_volatile() || it.uses().meets(right));
+    match (inner.next(), inner.next()) {
+        (None, _) if join.keys.is_empty() => {
+            (join.right, join.builds_left) = (take(&mut join.right).first(1), false);
+            return;
+        }
+        (None, _) => {}
+        (Some(only), None) if is_harmless => {
+            let Some(extremes) = Extremes::of(query, only, right) else { return };
+            (*only, folds) = (extremes.condition, extremes.folds);
+            computed.push(extremes.found);
+        }
+        _ => return,
+    }
     for key in &mut join.keys {
         let input = key.right.as_column().unwrap_or_else(|| {
             let column = query.define_as(&key.right);
@@ -106,5 +125,6 @@ fn deduplicate(query: &mut Query, join: &mut Join) {
         keys.push((column, input));
         key.right = query.read(column);
     }
-    join.right = take(&mut join.right).extend(computed).then(Step::Group { keys, folds: Vec::new() });
+    join.builds_left &= !keys.is_empty();
+    join.right = take(&mut join.right).extend(computed).then(Step::Group { keys, folds });
 }

@@ -1,6 +1,6 @@
 //! Chooses the order of joins: the cheapest of all for a few relations, and a relation at a time for many.
 
-use super::keys::{are_many, matches, settle};
+use super::keys::{are_weak, settle};
 use super::region::{Mask, Region, is_movable};
 use crate::tree::{Join, Node, Query, bits};
 use relational::plan::Comparison;
@@ -100,17 +100,14 @@ fn build(query: &mut Query, region: &mut Region, splits: &Splits, mask: Mask, al
     }
     // What can fail waits for the last join, unless this one needs it for a key or it comes before such a key.
     let rows = region.rows(mask);
-    let is_weak = !region.links(left, right, false) || {
-        let (left_rows, right_rows) = (region.rows(left), region.rows(right));
+    let is_weak = |region: &Region| {
         let on = [&conditions[..], &region.safe_keys(left, right)].concat();
-        let sides = (join.left.columns(), join.right.columns());
-        let fanout = matches(query, (&sides.0, left_rows), (&sides.1, right_rows), &on).0;
-        are_many(left_rows * fanout, left_rows, right_rows)
+        are_weak(query, (&join.left.columns(), region.rows(left)), (&join.right.columns(), region.rows(right)), &on)
     };
     let attachment = region.relations[right.trailing_zeros() as usize].attachment.as_ref();
     let attachment = attachment.filter(|_| right.is_power_of_two()).map(|it| (it.kind, it.on.clone()));
     let last_key = region.conditions.iter().rposition(|it| it.can_fail && it.is_key(left, right));
-    let last_key = last_key.filter(|_| is_weak && attachment.is_none());
+    let last_key = last_key.filter(|_| attachment.is_none() && is_weak(region));
     for (index, condition) in region.conditions.iter_mut().enumerate() {
         if condition.needs & !mask == 0 && (!condition.can_fail || mask == all || Some(index) <= last_key) {
             conditions.extend(condition.expr.take());

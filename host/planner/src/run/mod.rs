@@ -1,8 +1,8 @@
 //! Runs an optimised tree. Each operator is a [`Flow`](flow::Flow): lazy, blocking parts that threads may pull at once.
 //!
-//! Hash joins, sorts and the tables of groups are DataFusion's. They are polled on the thread that wants their rows, and
-//! a large query starts threads of its own. No runtime is shared, so a call or a source may block for as long as it
-//! likes.
+//! Hash joins, sorts and the tables of groups are DataFusion's. They are polled on the thread that wants their rows,
+//! and a large query starts threads of its own. No runtime is shared, so a call or a source may block for as long as
+//! it likes.
 //!
 //! Invariant: the first fault is kept, stops every thread, and is what the query fails with.
 
@@ -15,6 +15,7 @@ mod fusion;
 mod group;
 mod join;
 mod lower;
+mod ranked;
 mod read;
 mod select;
 mod sieve;

@@ -248,8 +248,10 @@ impl Maker {
             13 => Expr::Exists(Box::new(self.subquery(depth, visible).0)),
             _ => {
                 let (plan, own) = self.subquery(depth, visible);
-                let comparison = self.pick(&[Equal, Equal, Less]);
-                let condition = self.value(inner, visible, comparison == Less).compare(comparison, self.column(&own));
+                let comparison = self.pick(&[Equal, Equal, Equal, NotEqual, Less, GreaterOrEqual]);
+                let condition = self
+                    .value(inner, visible, !matches!(comparison, Equal | NotEqual))
+                    .compare(comparison, self.column(&own));
                 Expr::Any { plan: Box::new(plan), condition: Box::new(condition) }
             }
         }

@@ -49,6 +49,13 @@ fn decimal_arithmetic_follows_the_exact_rules() {
 }
 
 #[test]
+fn the_least_integer_cannot_be_divided_by_minus_one() {
+    for operation in [Arithmetic::Divide, Arithmetic::Remainder] {
+        check(i32::MIN, Type::Int32, |it| calculate(operation, it, int(-1)), Err(Fault::Overflow(Type::Int32)));
+    }
+}
+
+#[test]
 fn floats_are_never_infinite_and_have_one_zero() {
     let float = |it: f64| Expr::Literal(it.into(), Type::Float64);
     let with =

@@ -222,6 +222,7 @@ impl Expr {
             _ if !is_divisor_known => return false,
             Arithmetic::Divide if right > 1.0 && !matches!(self.data_type, Type::Decimal(..)) => return true,
             Arithmetic::Divide => left / right,
+            Arithmetic::Remainder if right == 1.0 => left,
             Arithmetic::Remainder => right,
         };
         self.data_type != Type::UInt8 && largest * 1.001 < limit(self.data_type)

@@ -3,10 +3,12 @@
 //! Invariant: a column is defined once in a tree, so a set of columns means the same thing everywhere in it.
 
 mod expr;
+mod extremes;
 mod node;
 mod set;
 
 pub use expr::{Expr, Op, Question, Subquery};
+pub use extremes::Extremes;
 pub use node::{Fold, Join, Key, Kind, Node, Order, Origin, Recursive, Step, Windowed};
 pub use set::{Set, bits};
 
@@ -17,7 +19,7 @@ use std::sync::{Arc, OnceLock};
 
 pub type Column = usize;
 
-/// With fewer rows than this in all its tables, a query runs as it is written: statistics would cost more than they save.
+/// With fewer rows than this in all its tables, a query runs as written: statistics would cost more than they save.
 const SMALL_ROWS: u64 = 2_000;
 
 #[derive(Default)]
