@@ -35,7 +35,8 @@ def test_a_procedure_has_results_outputs_and_a_return_code(warehouse, name):
     )
     sql = f"declare @sum int, @code int; exec @code = {name} ?, default, @sum output; select @sum, @code"
     assert results(warehouse, sql, 40) == [[(40,)], [(42, 9)]]
-    assert results(warehouse, f"{{call {name} (?, ?, ?)}}", 1, 2, 3) == [[(1,)]]
+    cursor = warehouse.cursor()
+    assert [cursor.execute(f"{{call {name} (?, ?, ?)}}", n, 2, 3).fetchval() for n in range(3)] == [0, 1, 2]
 
 
 def test_errors_have_their_class_and_leave_the_connection_usable(database, name):
