@@ -58,8 +58,7 @@ fn apply(query: &mut Query, kind: Kind, left: Node, mut right: Node, mut on: Vec
     }
     if on.iter().any(Expr::has_subquery) {
         right = right.keep(take(&mut on));
-    }
-    if right.outer().is_empty() {
+    } else if right.outer().is_empty() {
         let right = close(query, right);
         return join(query, kind, Related { left, right, on });
     }

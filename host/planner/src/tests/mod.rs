@@ -138,7 +138,8 @@ fn call(function: FunctionId, argument: Expr) -> Expr {
 fn random_plans_have_the_naive_answer() {
     let seeds = std::env::var("PLANNER_SEEDS").map_or(1_500, |it| it.parse().unwrap());
     let (mut compared, mut wrong) = (0, Vec::new());
-    for seed in 0..seeds {
+    // The last once found a subquery of a join's condition that ran for no row.
+    for seed in (0..seeds).chain([14_329]) {
         let generate::Case { tables, plan, output, is_ordered } = generate::case(seed);
         let Ok(mut expected) = naive::run(&tables, &plan, &output) else { continue };
         let mut found = run(&tables, plan.clone(), &output);
