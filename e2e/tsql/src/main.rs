@@ -4,7 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use tsql_cases::transcript::{Flags, transcript};
 use tsql_cases::workspace::Workspace;
-use tsql_cases::{Result, on_all_cores, outside, records};
+use tsql_cases::{Result, on_all_cores, outside, records, timing};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -13,11 +16,15 @@ fn main() -> ExitCode {
         ["--sql"] => script("warehouse"),
         ["--sql", "--ci"] => script("warehouse-ci"),
         ["--sql", "--database"] => script("database"),
+        ["--time", names @ ..] => on_all_cores(&[files(names)], |files| timing::run(files)).concat(),
         ["--jsonl", file] => outside::run(file, ""),
         ["--jsonl", file, pattern] => outside::run(file, pattern),
         ["--fill", names @ ..] => records::run_files(&files(names), true),
         names @ [first, ..] if !first.starts_with('-') => records::run_files(&files(names), false),
-        _ => vec!["usage: tsql-cases [--fill] FILE... | --sql [--database | --ci] | --jsonl FILE [PATTERN]".into()],
+        _ => vec![
+            "usage: tsql-cases [--fill] FILE... | --sql [--database | --ci] | --jsonl FILE [PATTERN] | --time FILE..."
+                .into(),
+        ],
     };
     failures.iter().for_each(|it| println!("{it}"));
     if failures.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }

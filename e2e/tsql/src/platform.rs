@@ -3,14 +3,13 @@
 use crate::workspace::Workspace;
 use arrow::array::RecordBatch;
 use muslin_engine::Context;
-use muslin_engine::formats::{self, DelimitedFormat, Format, SourceFile};
+use muslin_engine::formats::{self, DelimitedFormat, Format, ParquetFormat, SourceFile};
 use muslin_managed::Holder;
 use parking_lot::Mutex;
 use relational::session::Event;
 use relational::store::{self, Connection};
 use std::hash::{BuildHasher, RandomState};
 use std::io::Write;
-use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 use tsql_catalog::Edition;
@@ -28,7 +27,7 @@ pub struct Native {
     pub mailbox: Arc<Mailbox>,
     pub login: Login,
     pub edition: Edition,
-    pub workspace: Rc<Workspace>,
+    pub workspace: Arc<Workspace>,
 }
 
 impl Holder for Mailbox {
@@ -104,7 +103,7 @@ impl Platform for Native {
             },
             _ => item,
         };
-        Ok(self.workspace.databases.borrow().iter().cloned().map(seen).collect())
+        Ok(self.workspace.databases.lock().iter().cloned().map(seen).collect())
     }
 
     fn open_tables(&self, _: &DatabaseItem) -> Result<Vec<(String, String)>> {
@@ -115,12 +114,12 @@ impl Platform for Native {
         Err(unreadable("There are no Delta tables here."))
     }
 
-    /// Delimited text, with no types inferred.
+    /// Parquet, or delimited text with no types inferred.
     fn attach_files(&self, bulk: &BulkFiles, is_copy: bool) -> Result<Attachment> {
         let option = |name: &str| bulk.options.iter().find(|(it, _)| it == name).map(|(_, it)| it.clone());
         let header = option("HEADER_ROW").map_or(!is_copy, |it| it.eq_ignore_ascii_case("true"));
         let first_row = option("FIRSTROW").and_then(|it| it.parse().ok()).unwrap_or(1_u32);
-        let format = Format::Delimited(DelimitedFormat {
+        let delimited = Format::Delimited(DelimitedFormat {
             column_delimiter: option("FIELDTERMINATOR").unwrap_or_else(|| ",".into()),
             row_delimiter: None,
             quote: Some('"'),
@@ -131,10 +130,15 @@ impl Platform for Native {
             skip_lines: if header { 0 } else { first_row.saturating_sub(1) },
             quote_all_text: false,
         });
+        let is_parquet = bulk.locations.iter().all(|it| it.ends_with(".parquet"));
+        let format = if is_parquet { Format::Parquet(ParquetFormat { codec: "snappy".into() }) } else { delimited };
         let files = bulk.locations.iter().map(|it| self.file(it)).collect::<Result<_>>()?;
         let rows = formats::decode(&self.mailbox.context, files, &format, &[]).map_err(|it| unreadable(it.message))?;
         let (id, mut columns) = self.connection.attach_rows(rows)?;
-        (1..).zip(&mut columns).filter(|_| !header).for_each(|(number, (name, _))| *name = format!("C{number}"));
+        (1..)
+            .zip(&mut columns)
+            .filter(|_| !header && !is_parquet)
+            .for_each(|(number, (name, _))| *name = format!("C{number}"));
         Ok(Attachment { id, columns })
     }
 
@@ -145,12 +149,12 @@ impl Platform for Native {
 
 impl Native {
     fn file(&self, location: &str) -> Result<SourceFile> {
-        let files = self.workspace.files.borrow();
+        let files = self.workspace.files.lock();
         let found = files.iter().find(|(name, _)| location.ends_with(*name));
-        let (name, text) = found
+        let (name, content) = found
             .ok_or_else(|| unreadable(format_args!("Content of directory on path '{location}' cannot be listed.")))?;
         let mut writer = self.mailbox.context.staging.create(name).map_err(|it| unreadable(it.message))?;
-        writer.write_all(text.as_bytes()).map_err(unreadable)?;
+        writer.write_all(content).map_err(unreadable)?;
         Ok(SourceFile { file: writer.finish().map_err(|it| unreadable(it.message))?, extra_values: Vec::new() })
     }
 }
