@@ -227,7 +227,7 @@ pub enum WindowFunction {
     PercentRank,
     CumulativeShare,
     Tile(u64),
-    /// The value this many rows later, or earlier if negative. Null where there is no such row.
+    /// The value this many rows later (plus any second argument), or earlier if negative. Null if there is no such row.
     Shift { rows: i64, skips_nulls: bool },
     FirstValue { skips_nulls: bool },
     LastValue { skips_nulls: bool },
