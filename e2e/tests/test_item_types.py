@@ -90,17 +90,13 @@ def test_a_payload_that_cannot_be_kept_creates_nothing(remote, kind, payload, st
 
 
 def test_an_address_that_is_not_served_cannot_resolve(remote):
-    warehouse = create(remote, "warehouses")
     mirror = create(remote, "mirroredDatabases", definition=definition({"mirroring.json": {}}))
     endpoint = properties(remote, mirror)["sqlEndpointProperties"]
     hosts = [
-        properties(remote, warehouse)["connectionString"],
-        remote.call("GET", f"{warehouse}/connectionString")["connectionString"],
-        properties(remote, create(remote, "sqlDatabases"))["serverFqdn"].removesuffix(",1433"),
         properties(remote, create(remote, "eventhouses"))["ingestionServiceUri"],
         properties(remote, create(remote, "cosmosDbDatabases"))["serverFqdn"],
-        endpoint["connectionString"],
     ]
+    assert endpoint["connectionString"].startswith("localhost,")
     assert all(host.endswith(".not-served-by-muslin.invalid") for host in hosts)
     assert remote.call("POST", f"/sqlEndpoints/{endpoint['id']}/refreshMetadata") == {"value": []}
     assert remote.call("POST", f"{mirror}/getMirroringStatus") == {"status": "Initialized"}

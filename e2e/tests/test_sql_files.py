@@ -19,6 +19,7 @@ FILES = {
     "tabs.tsv": "1\tRex\n2\t\n",
     "quoted.csv": '1,"a ""b"",\nc"\n2,""\n',
     "ragged.csv": '1\n\n2,b,"ex\ntra",more\n3,c\n4',
+    "blank.csv": '"",a\n  ,b\n',
     "bad.csv": "1,Rex\ntwo,Tom\n",
     "pets.parquet": parquet(id=[1, 2], name=["Rex", None]),
     "nested.parquet": parquet(id=[1], owner=[{"name": "Ann"}]),
@@ -75,6 +76,7 @@ def test_copy_follows_its_options(warehouse, lakehouse, name, options):
 
 def test_quotes_hold_anything_and_tell_empty_from_null(warehouse, lakehouse):
     assert warehouse.rows(copying(f"{lakehouse.url}/quoted.csv")) == [(1, 'a "b",\nc'), (2, "")]
+    assert set(warehouse.rows(copying(f"{lakehouse.url}/blank.csv"))) == {(None, "a"), (None, "b")}
 
 
 def test_rows_may_have_more_fields_or_fewer_unless_the_count_must_match(warehouse, lakehouse):
@@ -125,7 +127,7 @@ def test_openrowset_infers_formats_names_and_types(warehouse, lakehouse):
 def test_what_cannot_be_read_is_named_and_loads_nothing(warehouse, lakehouse):
     warehouse.rows("CREATE TABLE untouched (id int, name varchar(20))")
     for url, options, cause in [
-        (f"{lakehouse.url}/bad.csv", "FILE_TYPE = 'CSV'", "two"),
+        (f"{lakehouse.url}/bad.csv", "FILE_TYPE = 'CSV'", "column 'id' and the value 'two'"),
         (f"{lakehouse.url}/absent.csv", "FILE_TYPE = 'CSV'", "absent.csv"),
         (f"{lakehouse.url}/*.absent", "FILE_TYPE = 'CSV'", "no file matches"),
         (f"{lakehouse.url}/../Tables", "FILE_TYPE = 'CSV'", "cannot be opened"),

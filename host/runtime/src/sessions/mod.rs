@@ -162,7 +162,7 @@ async fn perform(caller: &Caller, kept: &mut Option<Instance>, work: Work, outbo
     };
     instance.reassign(caller);
     instance.store.data_mut().direct_to(Output::Session(outbox));
-    Ok(match work {
+    match work {
         Work::Open(client) => {
             let client = relational::encode(&client).map_err(Error::failed)?;
             call!(instance, sessions.call_open(&item.into(), &client))??;
@@ -172,7 +172,8 @@ async fn perform(caller: &Caller, kept: &mut Option<Instance>, work: Work, outbo
             call!(instance, sessions.call_perform(&request))??;
         }
         Work::RunScript(text) => call!(instance, sessions.call_run_script(&text))??,
-    })
+    }
+    Ok(())
 }
 
 impl Caller {
