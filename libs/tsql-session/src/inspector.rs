@@ -101,7 +101,7 @@ impl Inspector for Inspection {
     fn user(&self) -> String {
         let state = &self.0.state;
         let named = self.0.own_database().ok().and_then(|database| Some(state.user(&database)?.name.clone()));
-        named.unwrap_or_else(|| if state.login.has_control { "dbo".into() } else { state.login.name.clone() })
+        named.unwrap_or_else(|| if state.has_control.get() { "dbo".into() } else { state.login.name.clone() })
     }
 
     fn has_permission(&self, database: &Database, on: Securable, permission: &str) -> bool {

@@ -111,7 +111,7 @@ impl Scope {
 
     /// Where an object goes if its name has no schema.
     pub fn default_schema(&self, database: &Database) -> String {
-        let chosen = || self.state.user(database).filter(|_| !self.state.login.has_control)?.default_schema.clone();
+        let chosen = || self.state.user(database).filter(|_| !self.state.has_control.get())?.default_schema.clone();
         self.creating_schema.clone().or_else(chosen).unwrap_or_else(|| "dbo".into())
     }
 

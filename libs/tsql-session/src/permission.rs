@@ -46,12 +46,15 @@ impl State {
     }
 
     fn decide(&self, database: &Database, on: Securable, permission: &str, is_to_grant: bool) -> bool {
-        if self.login.has_control || !matches!(database.space, Space::Item(_)) {
+        if self.has_control.get() || !matches!(database.space, Space::Item(_)) {
             return true;
         }
         let identities = self.identities(database);
         let is_me = |id: i32| identities.iter().any(|it| it.id == id);
         let is_in = |role: &str| identities.iter().any(|it| it.kind == 'R' && it.name == role);
+        if database.permissions.iter().any(|it| it.state == 'D' && it.name == "CONNECT" && is_me(it.grantee)) {
+            return false;
+        }
         let schema = match on {
             Securable::Object(id) => database.objects.get(&id).and_then(|it| database.schema(&it.schema)),
             Securable::Schema(id) => database.schemas.iter().find(|it| it.id == id),

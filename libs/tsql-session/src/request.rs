@@ -18,6 +18,7 @@ pub fn is_reset(request: &Request) -> bool {
 
 pub fn perform(state: &Rc<State>, request: Request) {
     state.catalog.items.take();
+    state.has_control.set(state.platform.login().has_control);
     let (scope, announced) = (Scope::batch(state), state.bulk_insert.take());
     scope.identity.set(state.registers.batch_identity.get());
     let (flow, verb) = match request {

@@ -24,6 +24,8 @@ pub struct State {
     pub platform: Rc<dyn Platform>,
     pub client: Client,
     pub login: Login,
+    /// The login's, as of the request under way, since a role can change while a session is open.
+    pub has_control: Cell<bool>,
     /// `@@SPID`.
     pub id: i16,
     /// The database that it opened in, and the one that `USE` has chosen since.
@@ -89,6 +91,7 @@ impl State {
         }
         Ok(Rc::new(Self {
             login: platform.login(),
+            has_control: Cell::new(platform.login().has_control),
             platform,
             client,
             id,

@@ -28,7 +28,7 @@ impl Scope {
         if database.schema(name).is_some() || name.eq_ignore_ascii_case("sys") {
             return Err(already_there(name));
         }
-        let creator = self.state.user(&database).filter(|_| !self.state.login.has_control).map(|it| it.id);
+        let creator = self.state.user(&database).filter(|_| !self.state.has_control.get()).map(|it| it.id);
         let owner = match owner {
             Some(owner) => {
                 let may_give = |id| Some(id) == creator || self.state.may(&database, Securable::Database, "CONTROL");
