@@ -58,5 +58,7 @@ def test_the_host_names_nothing_that_a_plugin_provides():
     lines = [
         (path, line) for path in sources for line in path.read_text().split("#[cfg(test)]\nmod tests {")[0].split("\n")
     ]
-    copy_trait = re.compile(r"#\[derive\(.*|\+ Copy\b|AmazonS3Builder|use jsonwebtoken::.*|Validation::new|Plan::Filter")
+    copy_trait = re.compile(
+        r"#\[derive\(.*|\+ Copy\b|AmazonS3Builder|use jsonwebtoken::.*|Validation::new|Plan::Filter"
+    )
     assert [(path.name, line) for path, line in lines if names.search(copy_trait.sub("", line))] == []

@@ -21,30 +21,78 @@ pub type FunctionId = u32;
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 #[serde(remote = "Self")]
 pub enum Plan {
-    Scan { source: Source, columns: Vec<(ColumnId, Field, Type)> },
+    Scan {
+        source: Source,
+        columns: Vec<(ColumnId, Field, Type)>,
+    },
     /// A row with no columns is the input of a query that reads no table.
-    Values { columns: Vec<(ColumnId, Type)>, rows: Vec<Vec<Value>> },
+    Values {
+        columns: Vec<(ColumnId, Type)>,
+        rows: Vec<Vec<Value>>,
+    },
     /// `count` rows, numbered from 0 in an `Int64`.
-    Series { column: ColumnId, count: u64 },
+    Series {
+        column: ColumnId,
+        count: u64,
+    },
     /// Keeps its input's order, as `Extend` and `Limit` do.
-    Filter { input: Box<Plan>, condition: Expr },
+    Filter {
+        input: Box<Plan>,
+        condition: Expr,
+    },
     /// Adds columns, which are computed from the input's alone.
-    Extend { input: Box<Plan>, columns: Vec<(ColumnId, Expr)> },
+    Extend {
+        input: Box<Plan>,
+        columns: Vec<(ColumnId, Expr)>,
+    },
     /// Unless the join is `Full`, `right` may use the columns of `left`, at any depth.
-    Join { kind: JoinKind, left: Box<Plan>, right: Box<Plan>, on: Expr },
+    Join {
+        kind: JoinKind,
+        left: Box<Plan>,
+        right: Box<Plan>,
+        on: Expr,
+    },
     /// Has only these columns. Nulls form one group. With no groups there is always one row.
-    Aggregate { input: Box<Plan>, groups: Vec<(ColumnId, Expr)>, aggregates: Vec<(ColumnId, Aggregate)> },
-    Window { input: Box<Plan>, columns: Vec<(ColumnId, Window)> },
-    Sort { input: Box<Plan>, keys: Vec<SortKey> },
-    Limit { input: Box<Plan>, skip: u64, take: Option<u64> },
+    Aggregate {
+        input: Box<Plan>,
+        groups: Vec<(ColumnId, Expr)>,
+        aggregates: Vec<(ColumnId, Aggregate)>,
+    },
+    Window {
+        input: Box<Plan>,
+        columns: Vec<(ColumnId, Window)>,
+    },
+    Sort {
+        input: Box<Plan>,
+        keys: Vec<SortKey>,
+    },
+    Limit {
+        input: Box<Plan>,
+        skip: u64,
+        take: Option<u64>,
+    },
     /// Every row of every input. Each lists its columns in the order of `columns`, which are all that it has.
-    Union { columns: Vec<ColumnId>, inputs: Vec<(Plan, Vec<ColumnId>)> },
+    Union {
+        columns: Vec<ColumnId>,
+        inputs: Vec<(Plan, Vec<ColumnId>)>,
+    },
     /// Repeats each row for each row that the plugin's function gives for it, with that row's `columns` added.
-    Expand { input: Box<Plan>, function: FunctionId, arguments: Vec<Expr>, columns: Vec<(ColumnId, Type)> },
+    Expand {
+        input: Box<Plan>,
+        function: FunctionId,
+        arguments: Vec<Expr>,
+        columns: Vec<(ColumnId, Type)>,
+    },
     /// A union of `seed` and each round of `step`, until one is empty. `step` reads the round before as `Previous`.
-    Recursive { columns: Vec<ColumnId>, seed: (Box<Plan>, Vec<ColumnId>), step: (Box<Plan>, Vec<ColumnId>) },
+    Recursive {
+        columns: Vec<ColumnId>,
+        seed: (Box<Plan>, Vec<ColumnId>),
+        step: (Box<Plan>, Vec<ColumnId>),
+    },
     /// In the order of the columns of the nearest `Recursive` whose `step` holds it.
-    Previous { columns: Vec<(ColumnId, Type)> },
+    Previous {
+        columns: Vec<(ColumnId, Type)>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -96,19 +144,30 @@ pub enum Expr {
     /// The values have the expression's type, and none is null.
     InList(Box<Expr>, Vec<Value>),
     /// Nothing is computed for a row that does not reach it, a subquery's failure included.
-    Case { branches: Vec<(Expr, Expr)>, otherwise: Box<Expr> },
+    Case {
+        branches: Vec<(Expr, Expr)>,
+        otherwise: Box<Expr>,
+    },
     /// The first that is not null. It is as lazy as `Case`.
     Coalesce(Vec<Expr>),
     /// What the engine computes itself.
     Kernel(Kernel, Vec<Expr>),
     /// What the plugin computes. It gets nulls too, and it may fail. A volatile one runs exactly once for each row.
-    Call { function: FunctionId, arguments: Vec<Expr>, result: Type, is_volatile: bool },
+    Call {
+        function: FunctionId,
+        arguments: Vec<Expr>,
+        result: Type,
+        is_volatile: bool,
+    },
     /// Never null.
     Exists(Box<Plan>),
     /// Null for no row, and the fault `TooManyRows` for two.
     Scalar(Box<Plan>, ColumnId),
     /// The `Or` of `condition` over the plan's rows. The condition may use the columns of both.
-    Any { plan: Box<Plan>, condition: Box<Expr> },
+    Any {
+        plan: Box<Plan>,
+        condition: Box<Expr>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -204,7 +263,9 @@ pub enum AggregateFunction {
     /// Of `Text`, with this between.
     Concatenate(String),
     /// Of `Float64`.
-    Variance { is_sample: bool },
+    Variance {
+        is_sample: bool,
+    },
     /// Of an integer type.
     Xor,
 }
@@ -228,9 +289,16 @@ pub enum WindowFunction {
     CumulativeShare,
     Tile(u64),
     /// The value this many rows later (plus any second argument), or earlier if negative. Null if there is no such row.
-    Shift { rows: i64, skips_nulls: bool },
-    FirstValue { skips_nulls: bool },
-    LastValue { skips_nulls: bool },
+    Shift {
+        rows: i64,
+        skips_nulls: bool,
+    },
+    FirstValue {
+        skips_nulls: bool,
+    },
+    LastValue {
+        skips_nulls: bool,
+    },
     /// Any but `First` and `Concatenate`.
     Aggregate(AggregateFunction),
 }

@@ -17,9 +17,15 @@ pub enum Request {
     Run(String),
     /// Answers with the `Columns` that the text's last result would have, and runs nothing.
     Describe(String),
-    Call { procedure: String, arguments: Vec<Argument> },
+    Call {
+        procedure: String,
+        arguments: Vec<Argument>,
+    },
     /// Rows for the bulk insert that the request before announced.
-    Load { columns: Vec<Column>, rows: Vec<Vec<Value>> },
+    Load {
+        columns: Vec<Column>,
+        rows: Vec<Vec<Value>>,
+    },
     /// Makes the session as it was when it opened.
     Reset,
 }
@@ -59,7 +65,11 @@ pub enum Event {
     Columns(Vec<Column>),
     Rows(Vec<Vec<Value>>),
     /// Ends a statement that has a result, a count or an error. `verb` is its first word, in capitals.
-    Done { verb: String, count: Option<u64>, has_failed: bool },
+    Done {
+        verb: String,
+        count: Option<u64>,
+        has_failed: bool,
+    },
     Info(Message),
     Error(Message),
     /// A procedure that the request itself calls has started. Those that it calls in turn are not reported.
@@ -67,11 +77,18 @@ pub enum Event {
     /// It has ended, with a return code unless it was aborted.
     Returned(Option<i32>),
     /// The last value of the request's argument at `position`. It follows `Returned`.
-    Output { position: u16, column: Column, value: Value },
+    Output {
+        position: u16,
+        column: Column,
+        value: Value,
+    },
     /// Only for the outermost explicit transaction.
     Transaction(TransactionChange),
     /// Sent when the session opens, and whenever it changes.
-    Database { name: String, collation: String },
+    Database {
+        name: String,
+        collation: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq, Serialize)]

@@ -32,11 +32,17 @@ pub enum Fault {
     /// A call's answer was `None`. The plugin knows why.
     CallFailed,
     /// With the values of the key's columns.
-    Duplicate { table: TableId, key: String, values: Vec<Value> },
+    Duplicate {
+        table: TableId,
+        key: String,
+        values: Vec<Value>,
+    },
     /// A later commit changed a row that this write changes. Roll the statement back, `refresh`, and run it again.
     Stale,
     /// Another transaction committed first. This one has been rolled back.
-    Conflict { table: Option<TableId> },
+    Conflict {
+        table: Option<TableId>,
+    },
     /// Waiting would close a cycle. The transaction is still open.
     Deadlock,
     /// A lock was not free within the connection's patience.
@@ -109,7 +115,11 @@ pub struct Write {
 pub enum Step {
     Rows(Vec<Vec<Value>>),
     /// The engine waits for an [`Answer`]. `arguments` has a list for each argument, with a value for each row.
-    Call { function: FunctionId, rows: u32, arguments: Vec<Vec<Value>> },
+    Call {
+        function: FunctionId,
+        rows: u32,
+        arguments: Vec<Vec<Value>>,
+    },
     /// With the number of the plan's rows.
     Done(u64),
 }
