@@ -1,6 +1,10 @@
 """A project that has changed keeps the data, or is refused and changes nothing."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
+
 import pytest
+import tds
+from serving import Server
 from sql_items import CASE_INSENSITIVE, SqlItem, sqlproj
 
 NAMES = "SELECT name FROM sys.objects WHERE type IN ('U', 'V', 'P', 'TR') ORDER BY name"
@@ -127,3 +131,16 @@ def test_a_pre_deployment_script_can_move_the_data(workspace):
     item.write(t="CREATE TABLE t (new int)", before="EXEC sp_rename 'dbo.t.old', 'new', 'COLUMN'")
     item.write(**{"D.sqlproj": sqlproj(items='<PreDeploy Include="before.sql" />')})
     assert item.rows("SELECT new FROM t") == [[1]]
+
+
+@pytest.mark.parametrize("table", ["CREATE TABLE t (b int, a bigint)", None])
+def test_rows_committed_while_a_project_waits_are_kept(workspace, table):
+    item = SqlItem(workspace, "D", "Warehouse", t="CREATE TABLE t (a int)", v="CREATE VIEW v AS SELECT 1 AS n")
+    with Server(workspace, workspace.root) as server, ThreadPoolExecutor() as pool, tds.connect(server, "D") as writer:
+        writer.run("BEGIN TRAN INSERT t VALUES (1)")
+        item.write(t=table, v="CREATE VIEW v AS SELECT 2 AS n")
+        applied = pool.submit(item.attempt, "SELECT n FROM v")
+        wait([applied], timeout=2)
+        writer.run("COMMIT")
+        assert ("would lose data" in applied.result().stderr) == (table is None)
+        assert writer.run("SELECT a FROM t") == [(1,)]

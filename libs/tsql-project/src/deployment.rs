@@ -109,7 +109,12 @@ impl Deployment<'_> {
                 self.attempt(undo)?;
             }
         }
-        let granted = grants::statements(&*self.database()?);
+        // Rows that others commit meanwhile must be there when a table is copied, or found empty.
+        for unit in changed.iter().chain(removed.iter().copied()).filter(|it| matches!(it.kind, Kind::Table { .. })) {
+            self.target.session.hold_table(&unit.schema, &unit.name)?;
+        }
+        let database = self.database()?;
+        let granted = grants::statements(&database);
         let restored = self.clear(&database, &changed, &removed)?;
         // A constraint or a trigger that is made anew starts out on.
         let renews = changed.iter().any(|unit| matches!(unit.kind, Kind::Part { .. } | Kind::Trigger));

@@ -30,6 +30,9 @@ pub trait Environment {
     /// that the statement does to it. It checks permissions, and for a change takes the table's shared lock.
     fn relation(&self, name: &ObjectName, verbs: &[&str]) -> Result<Relation>;
 
+    /// The same checks, for what was found for reading and turns out to be changed. It may be an inline function.
+    fn permit_change(&self, name: &ObjectName, verbs: &[&str]) -> Result<()>;
+
     /// What `tsql_values` lacks: functions of the user, the catalog and the session, and a trigger's `UPDATE`.
     fn function(&self, name: &ObjectName, operands: &[Operand]) -> Result<Option<Function>>;
 

@@ -5,7 +5,7 @@ use crate::names::Found;
 use crate::scope::{Kind, Scope, fold};
 use relational::store::{Connection, Fault, TableId};
 use std::rc::Rc;
-use tsql_catalog::{Column, Database, Edition, Object};
+use tsql_catalog::{Column, Database, Edition, ModuleKind, Object};
 use tsql_query::{Environment, Relation, Transition};
 use tsql_syntax::ast::{BulkFiles, ObjectName, TypeName};
 use tsql_values::{Function, Operand, Result, Settings, SqlError, SqlType, Value};
@@ -62,6 +62,15 @@ impl Environment for Scope {
 
     fn relation(&self, name: &ObjectName, verbs: &[&str]) -> Result<Relation> {
         self.resolve_relation(name, verbs)
+    }
+
+    fn permit_change(&self, name: &ObjectName, verbs: &[&str]) -> Result<()> {
+        match self.find_through_synonym(name)? {
+            Some((found, _)) if found.object.module().is_some_and(|it| it.kind == ModuleKind::InlineFunction) => {
+                verbs.iter().try_for_each(|verb| self.require(&found, verb))
+            }
+            _ => self.resolve_relation(name, verbs).map(drop),
+        }
     }
 
     fn function(&self, name: &ObjectName, operands: &[Operand]) -> Result<Option<Function>> {

@@ -52,6 +52,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use transaction::Work;
 use tsql_catalog::Database;
+use tsql_syntax::ast::ObjectName;
 use tsql_values::Result;
 
 pub struct Session {
@@ -92,6 +93,17 @@ impl Session {
     pub fn database(&self) -> Result<Rc<Database>> {
         let scope = Scope::batch(&self.state());
         scope.state.atomically(Work::Read, || scope.own_database())
+    }
+
+    /// Waits for a table's writers, and keeps others out until the transaction ends. Even a fixed snapshot then moves,
+    /// so that it has all their rows.
+    pub fn hold_table(&self, schema: &str, name: &str) -> Result<()> {
+        let (scope, name) =
+            (Scope::batch(&self.state()), ObjectName { schema: Some(schema.into()), ..ObjectName::bare(name) });
+        scope.state.atomically(Work::Read, || match scope.find_locked(&name, true)? {
+            Some(_) => Ok(scope.state.access()?.refresh()?),
+            None => Ok(()),
+        })
     }
 
     fn state(&self) -> Rc<State> {

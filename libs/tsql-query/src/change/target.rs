@@ -46,7 +46,7 @@ impl Binder {
         };
         let written = sources.tables[position].written.as_ref();
         if let Some(written) = written.filter(|it| !(it.is_bare() && self.is_common_table(&it.name))) {
-            self.names.env.relation(written, &[verb.word()])?;
+            self.names.env.permit_change(written, &[verb.word()])?;
         }
         Ok((sources, position))
     }
@@ -104,8 +104,9 @@ impl Binder {
             (None, _) => return several(),
         };
         // It may have been found through a view or a common table, and so only for reading.
-        let (env, name) = &base.origin;
-        match env.relation(name, &Vec::from_iter(verbs.iter().map(|verb| verb.word())))? {
+        let ((env, name), verbs) = (&base.origin, Vec::from_iter(verbs.iter().map(|verb| verb.word())));
+        base.views.iter().rev().try_for_each(|(env, view)| env.permit_change(view, &verbs))?;
+        match env.relation(name, &verbs)? {
             Relation::Table(_, object) if object == base.object => Ok((base.clone(), positions)),
             _ => Err(Fault::Stale.into()),
         }

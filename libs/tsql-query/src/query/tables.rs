@@ -27,6 +27,8 @@ pub(crate) struct Base {
     pub stored: Vec<Typed>,
     /// Where it was found, and under what name.
     pub origin: (Env, ObjectName),
+    /// Likewise the views and inline functions that it is read through, from the innermost.
+    pub views: Vec<(Env, ObjectName)>,
 }
 
 impl Base {
@@ -108,7 +110,11 @@ impl Binder {
                 let (columns, named) = self.fresh_columns(&columns);
                 Ok(Bound::new(Plan::Values { columns, rows }, named))
             }
-            Relation::View(view) => self.view(&view, arguments),
+            Relation::View(view) => {
+                let mut bound = self.view(&view, arguments)?;
+                bound.bases.iter_mut().for_each(|base| base.views.push((self.names.env.clone(), name.clone())));
+                Ok(bound)
+            }
             Relation::Function(function) => Ok(self.expansion(function, &arguments)),
         }
     }
@@ -129,7 +135,7 @@ impl Binder {
         let is_kept = matches!(database.space, Space::Item(_));
         self.reads_user_tables |= is_kept;
         let origin = (self.names.env.clone(), name.clone());
-        let mut base = Base { database, object, row_id: self.new_id(), stored: Vec::new(), origin };
+        let mut base = Base { database, object, row_id: self.new_id(), stored: Vec::new(), origin, views: Vec::new() };
         let (held, named) = self.fresh_columns(base.table().stored());
         let columns = held
             .into_iter()

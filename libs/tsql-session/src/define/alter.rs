@@ -7,6 +7,7 @@ use crate::compile::generated;
 use crate::edition;
 use crate::names::{Found, name_lock};
 use crate::scope::Scope;
+use std::collections::HashSet;
 use tsql_catalog::{Column, Edition, Rule, Table};
 use tsql_syntax::ast::{self, AlterTable, ColumnDefinition, DroppedPart, ObjectName, StatementKind};
 use tsql_syntax::quote;
@@ -98,6 +99,7 @@ impl Scope {
     /// What goes through the rows must see those that were committed after the transaction's snapshot.
     fn check_rows_are_current(&self, found: &Found) -> Result<()> {
         let Found { database, object } = found;
+        self.lock_ancestors(found)?;
         let lock = name_lock(database, &object.schema, &object.name);
         if !self.state.is_snapshot_fixed() || !self.state.lock(&database.space, &lock, true)? {
             return Ok(());
@@ -108,6 +110,22 @@ impl Scope {
             database.name, object.name
         );
         Err(SqlError::new(3961, text))
+    }
+
+    /// A change to one of them may cascade to the table's rows, and holds only its own name.
+    fn lock_ancestors(&self, Found { database, object }: &Found) -> Result<()> {
+        let (mut seen, mut left) = (HashSet::from([object.id]), vec![object]);
+        while let Some(child) = left.pop() {
+            for constraint in child.table().into_iter().flat_map(|it| &it.constraints).filter(|it| it.is_enforced) {
+                if let Rule::Foreign { table, .. } = &constraint.rule
+                    && let Some(parent) = database.objects.get(table).filter(|it| seen.insert(it.id))
+                {
+                    self.state.lock(&database.space, &name_lock(database, &parent.schema, &parent.name), true)?;
+                    left.push(parent);
+                }
+            }
+        }
+        Ok(())
     }
 
     /// `values` has the text of each column that is filled, and of what fills it.
@@ -231,7 +249,11 @@ impl Scope {
             }
         }
         let found = self.replace_table(found, table)?;
-        switched.iter().filter(|_| is_enabled && checks_rows).try_for_each(|it| self.verify(&found, it))
+        if !is_enabled || !checks_rows || switched.is_empty() {
+            return Ok(());
+        }
+        self.check_rows_are_current(&found)?;
+        switched.iter().try_for_each(|it| self.verify(&found, it))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::catalog::hash;
 use crate::names::Found;
 use crate::scope::Scope;
 use relational::store::Space;
-use tsql_catalog::{Action, Constraint, Database, Object, ObjectId, Rule, Table};
+use tsql_catalog::{Action, Constraint, Database, Edition, Object, ObjectId, Rule, Table};
 use tsql_syntax::ast::{self, ObjectName};
 use tsql_values::{Result, SqlError};
 
@@ -135,7 +135,9 @@ impl Scope {
         if database.name_key(&schema, &name.name) == database.name_key(&object.schema, &object.name) {
             return Ok((object.clone(), table.clone()));
         }
-        let found = self.find_locked(name, false)?.filter(|it| it.database.space == database.space);
+        // Whoever is deleting its rows does not know of the key yet.
+        let is_enforced = database.edition == Edition::SqlDatabase;
+        let found = self.find_locked(name, is_enforced)?.filter(|it| it.database.space == database.space);
         let Some((found, table)) = found.as_ref().and_then(|it| Some((it, it.object.table()?))) else {
             return Err(SqlError::new(1767, format!("Foreign key '{label}' references invalid table '{name}'.")));
         };
