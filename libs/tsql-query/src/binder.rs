@@ -24,6 +24,9 @@ pub(crate) struct Binder {
     /// The option of `COPY INTO` that stands for `SET IDENTITY_INSERT`.
     pub copies_identity: bool,
     pub open_views: usize,
+    pub open_queries: usize,
+    pub open_common_tables: usize,
+    pub common_table_uses: usize,
     pub reads_system_views: bool,
     pub reads_user_tables: bool,
     /// Parameters that nothing declares, each with the first type that it has been converted to.
@@ -58,6 +61,10 @@ pub(crate) fn fail<T>(number: i32, text: impl Display) -> Result<T> {
     Err(SqlError::new(number, text))
 }
 
+pub(crate) fn too_large<T>() -> Result<T> {
+    fail(8623, "The query processor ran out of internal resources and could not produce a query plan.")
+}
+
 /// For what SQL Server finds while it parses, which has severity 15.
 pub(crate) fn malformed<T>(number: i32, text: impl Display) -> Result<T> {
     Err(SqlError::new(number, text).with_severity(15))
@@ -78,6 +85,9 @@ impl Binder {
             max_recursion: 100,
             copies_identity: false,
             open_views: 0,
+            open_queries: 0,
+            open_common_tables: 0,
+            common_table_uses: 0,
             reads_system_views: false,
             reads_user_tables: false,
             undeclared: Vec::new(),
@@ -103,6 +113,10 @@ impl Binder {
         if self.is_sql_database() { Ok(()) } else { Err(SqlError::refused(what)) }
     }
 
+    pub fn require_warehouse(&self, what: &str) -> Result<()> {
+        if self.is_sql_database() { Err(SqlError::refused(what)) } else { Ok(()) }
+    }
+
     pub fn is_same_name(&self, a: &str, b: &str) -> bool {
         self.names.settings.collation.is_same(a, b)
     }
@@ -114,7 +128,7 @@ impl Binder {
 
     pub fn check_size(&self) -> Result<()> {
         if self.last_column > MAX_COLUMNS {
-            return fail(8623, "The query processor ran out of internal resources and could not produce a query plan.");
+            return too_large();
         }
         Ok(())
     }

@@ -57,6 +57,8 @@ pub(crate) struct Level {
     /// Those of the second list use those of the first.
     pub windows: [Vec<(ColumnId, Window)>; 2],
     pub named_windows: Vec<(String, WindowSpec)>,
+    /// The select list, once `QUALIFY` may use its names.
+    pub aliases: Vec<Named>,
     /// With no `GROUP BY`: what is wrong with the query if it turns out to have an aggregate.
     pub ungrouped: Option<SqlError>,
 }
@@ -171,6 +173,7 @@ impl Binder {
                 }
                 (Some(_), true) => return fail(209, format_args!("Ambiguous column name '{name}'.")),
                 (None, _) if qualifier.is_some() && !tables.is_empty() => return Err(no_column(name)),
+                (None, _) if let (None, Some(value)) = (qualifier, self.listed_as(depth, name)) => return value,
                 (None, _) => {}
             }
         }
@@ -178,6 +181,16 @@ impl Binder {
             Some(table) => fail(4104, format_args!("The multi-part identifier \"{table}.{name}\" could not be bound.")),
             None => Err(no_column(name)),
         }
+    }
+
+    fn listed_as(&self, depth: usize, name: &str) -> Option<Result<Typed>> {
+        let level = &self.names.levels[depth];
+        let is_in_view = level.clause == Clause::Select && self.names.aggregated_levels.is_none();
+        let Named { value, .. } = level.aliases.iter().find(|it| is_in_view && self.is_same_name(&it.name, name))?;
+        if value.has_subquery() {
+            return Some(Err(SqlError::unsupported("The alias of a subquery in QUALIFY")));
+        }
+        Some(Ok(value.clone()))
     }
 
     /// What `*` or `t.*` stands for.

@@ -25,6 +25,17 @@ pub fn no_such_procedure(name: impl std::fmt::Display) -> SqlError {
     SqlError::new(2812, format!("Could not find stored procedure '{name}'."))
 }
 
+/// Fabric has these system procedures, so they are refused and not said to be missing.
+const LACKING: &str = "sp_autostats sp_createstats sp_depends sp_invoke_external_rest_endpoint sp_lock sp_recompile \
+    sp_sequence_get_range sp_settriggerorder sp_spaceused sp_tableoption sp_updatestats sp_who";
+
+fn not_found(name: &ObjectName, is_system: bool) -> SqlError {
+    if is_system && LACKING.split(' ').any(|it| it.eq_ignore_ascii_case(&name.name)) {
+        return SqlError::unsupported(format_args!("The procedure '{name}'"));
+    }
+    no_such_procedure(name)
+}
+
 impl Scope {
     pub fn execute(&self, call: &Execute) -> Flow {
         let mut arguments = call.arguments.iter().map(|it| self.argument(it)).collect::<Result<Vec<_>>>()?;
@@ -101,7 +112,7 @@ impl Scope {
             return Ok(returned);
         }
         let found = self.state.atomically(Work::Read, || {
-            let (found, _) = self.find_through_synonym(name)?.ok_or_else(|| no_such_procedure(name))?;
+            let (found, _) = self.find_through_synonym(name)?.ok_or_else(|| not_found(name, is_system))?;
             self.require(&found, "EXECUTE")?;
             Ok(found)
         })?;

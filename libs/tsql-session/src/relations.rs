@@ -95,6 +95,9 @@ impl Scope {
             // `sysobjects` and its kin are older than the schema `sys`.
             None | Some("dbo") if name.name.to_lowercase().starts_with("sys") => "sys",
             Some(schema) if ["sys", "INFORMATION_SCHEMA"].iter().any(|it| it.eq_ignore_ascii_case(schema)) => schema,
+            Some("queryinsights") if self.item().edition != Edition::SqlDatabase => {
+                return Err(SqlError::unsupported(format_args!("The view '{name}'")));
+            }
             _ => return Ok(None),
         };
         let Some(database) = self.database_of(name)? else { return Ok(None) };

@@ -137,7 +137,7 @@ fn body<'a>(it: &'a QueryBody, visit: Visit<'_, 'a>) {
             items(&select.items, visit);
             from_where(&select.from, &select.filter, visit);
             groups(&select.group, visit);
-            select.having.iter().for_each(|it| condition(it, visit));
+            select.having.iter().chain(&select.qualify).for_each(|it| condition(it, visit));
             select.windows.iter().for_each(|(_, it)| window(it, visit));
         }
         QueryBody::Set { first, rest } => {

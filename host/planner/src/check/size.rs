@@ -1,6 +1,5 @@
 //! Bounds a plan before anything recurses into it. Every later pass, and the run, has one stack that is large enough.
 
-use crate::faulty;
 use relational::plan::{Expr, MAX_DEPTH, Plan, SortKey};
 use relational::store::{Fault, Result};
 
@@ -47,7 +46,7 @@ pub fn stack_bytes(plan: &Plan) -> Result<usize> {
         pending.extend(parts.map(|it| (it, depth + 1)));
     }
     if deepest > MAX_DEPTH {
-        return Err(faulty(format_args!("it is nested more than {MAX_DEPTH} deep")));
+        return Err(Fault::Unsupported(format!("a query that is nested more than {MAX_DEPTH} deep")));
     }
     if operators > MAX_OPERATORS {
         return Err(too_large());

@@ -2,6 +2,7 @@
 
 mod estimate;
 mod keys;
+mod numbering;
 mod order;
 mod prune;
 mod pushdown;
@@ -22,6 +23,7 @@ pub fn optimize(query: &mut Query, mut root: Node, output: &mut [Column]) -> Nod
     root = crate::decorrelate::close(query, root);
     root = each_tree(query, root, |query, node| pushdown::push(query, node, Vec::new()));
     prune::prune(query, &mut root, output);
+    root = each_tree(query, root, numbering::bound);
     each_tree(query, root, order::order)
 }
 

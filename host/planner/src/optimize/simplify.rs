@@ -209,10 +209,22 @@ fn narrowed(mut expr: Expr) -> Expr {
     expr
 }
 
+/// `a = b OR (a IS NULL AND b IS NULL)` as one comparison, which a join can use as a key.
+fn as_sameness(condition: &Expr) -> Option<Expr> {
+    let (Op::Or, [first, second]) = (&condition.op, &condition.args[..]) else { return None };
+    let (equality, nulls) = if first.op == Op::And { (second, first) } else { (first, second) };
+    let ((left, right, _), [one, other]) = (equality.as_equality()?, nulls.conjuncts()) else { return None };
+    let tested = |it: &Expr| it.args.first().filter(|_| it.op == Op::IsNull)?.underlying();
+    let (compared, tested) = ([left.underlying()?, right.underlying()?], [tested(one)?, tested(other)?]);
+    (compared == tested || compared == [tested[1], tested[0]])
+        .then(|| left.clone().compare(Comparison::Same, right.clone()))
+}
+
 /// Splits conditions into conjuncts, and takes out of each `Or` what all its operands ask for.
 fn factored(conditions: Vec<Expr>) -> Vec<Expr> {
     let mut factored = Vec::new();
     for mut condition in conditions.into_iter().flat_map(Expr::into_conjuncts) {
+        condition = as_sameness(&condition).unwrap_or(condition);
         if let (Op::Or, [first, others @ ..]) = (&condition.op, &condition.args[..]) {
             let is_common = |it: &&Expr| it.is_harmless() && others.iter().all(|other| other.conjuncts().contains(it));
             let common = Vec::from_iter(first.conjuncts().iter().filter(is_common).cloned());

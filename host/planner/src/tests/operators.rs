@@ -177,5 +177,5 @@ fn plans_as_deep_as_the_limit_run_on_a_small_stack() {
         assert_eq!(run(&tables, plan, &[]), Ok(vec![Vec::new()]));
     }
     let too_deep = deep(MAX_DEPTH + 2, &|plan, _| filter(plan, Expr::TRUE));
-    assert!(matches!(run(&tables, too_deep, &[]), Err(Fault::Failed(_))));
+    assert!(matches!(run(&tables, too_deep, &[]), Err(Fault::Unsupported(_))));
 }

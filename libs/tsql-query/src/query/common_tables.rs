@@ -3,7 +3,7 @@
 use super::ordering::Tail;
 use super::sets::unequal_lists;
 use super::{Bound, check_nested, settled};
-use crate::binder::{Binder, fail};
+use crate::binder::{Binder, fail, too_large};
 use crate::scope::Named;
 use crate::typed::Typed;
 use relational::plan::{Comparison, Plan};
@@ -11,6 +11,12 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use tsql_syntax::ast::{CommonTable, QueryBody, SetOperator};
 use tsql_values::{Precedence, Result, SqlError, SqlType};
+
+/// Of those that read each other.
+const MAX_CHAIN: usize = 200;
+
+/// In one statement. They double with each common table that names the one before it twice.
+const MAX_USES: usize = 10_000;
 
 /// Those in view, the latest last.
 pub(crate) type CommonTables = Vec<Rc<Defined>>;
@@ -65,11 +71,17 @@ impl Binder {
         if let Some(recursion) = &defined.recursion {
             return self.previous_round(&defined, recursion).map(Some);
         }
+        self.common_table_uses += 1;
+        if self.open_common_tables >= MAX_CHAIN || self.common_table_uses > MAX_USES {
+            return too_large();
+        }
         let open = Rc::new(Defined { table: defined.table.clone(), recursion: Some(Recursion::default()), ..*defined });
         let (later_tables, inner_levels) =
             (self.names.common_tables.split_off(position), self.names.levels.split_off(defined.levels));
         self.names.common_tables.push(open.clone());
-        let bound = self.nested(|binder| binder.definition(&open));
+        self.open_common_tables += 1;
+        let bound = self.definition(&open);
+        self.open_common_tables -= 1;
         self.names.common_tables.truncate(position);
         self.names.common_tables.extend(later_tables);
         self.names.levels.extend(inner_levels);

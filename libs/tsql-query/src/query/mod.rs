@@ -18,7 +18,7 @@ pub(crate) use grouping::{Groups, subquery_in_group_by};
 pub(crate) use sets::settled;
 pub(crate) use tables::Base;
 
-use crate::binder::{Binder, fail, malformed};
+use crate::binder::{Binder, fail, malformed, too_large};
 use crate::scalar::nested_aggregate;
 use crate::scope::{Clause, Named};
 use crate::typed::Typed;
@@ -26,6 +26,9 @@ use ordering::Tail;
 use relational::plan::{ColumnId, Plan, SortKey};
 use tsql_syntax::ast::{ForClause, Query, QueryBody, QueryOptions, Select, SelectItem};
 use tsql_values::{Conversion, Result, SqlType, Value};
+
+/// Inside each other, through views and common tables, where the parser cannot count them. More exhaust the stack.
+const MAX_OPEN_QUERIES: usize = 600;
 
 pub(crate) struct Bound {
     pub plan: Plan,
@@ -60,7 +63,11 @@ impl Binder {
     /// `is_statement` says that its rows go to a client.
     pub fn query(&mut self, query: &Query, is_statement: bool) -> Result<Bound> {
         self.check_size()?;
-        self.with_common_tables(&query.with, |binder| {
+        if self.open_queries >= MAX_OPEN_QUERIES {
+            return too_large();
+        }
+        self.open_queries += 1;
+        let bound = self.with_common_tables(&query.with, |binder| {
             let tail = Tail { order: &query.order, offset: query.offset.as_ref(), fetch: query.fetch.as_ref() };
             let bound = binder.body(&query.body, &tail)?;
             match &query.format {
@@ -68,7 +75,9 @@ impl Binder {
                 Some(format @ ForClause::Json { .. }) => binder.for_json(bound, query, format, is_statement),
                 Some(format @ ForClause::Xml { .. }) => binder.for_xml(bound, format, is_statement),
             }
-        })
+        });
+        self.open_queries -= 1;
+        bound
     }
 
     /// Of a view, a derived table, a common table or an expression.

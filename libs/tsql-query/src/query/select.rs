@@ -8,7 +8,7 @@ use crate::scalar::symbol;
 use crate::scope::{Clause, Level, Named};
 use crate::typed::Typed;
 use relational::plan::Plan;
-use tsql_syntax::ast::{BinaryOperator, Expr, OrderKey, Select, SelectItem};
+use tsql_syntax::ast::{BinaryOperator, Condition, Expr, OrderKey, Select, SelectItem};
 use tsql_values::Result;
 
 const MAX_ITEMS: usize = 4096;
@@ -24,7 +24,7 @@ impl Binder {
     pub(super) fn unordered(&mut self, select: &Select, order: &[OrderKey]) -> Result<(Bound, Vec<OrderedBy>)> {
         let Sources { mut plan, tables, round } = self.sources(&select.from)?;
         let level = Level { named_windows: select.windows.clone(), ..Level::of(tables, Clause::Where) };
-        let ((columns, having, order), mut level) = self.within(level, |binder| {
+        let ((columns, having, qualify, order), mut level) = self.within(level, |binder| {
             let filter = binder.condition_or_true(select.filter.as_ref())?;
             binder.filter(&mut plan, &filter);
             binder.group_by(&select.group)?;
@@ -33,9 +33,10 @@ impl Binder {
             let having = binder.regrouped(having)?;
             binder.level().clause = Clause::Select;
             let columns = binder.items(&select.items, select.into.is_some())?;
+            let qualify = select.qualify.as_ref().map(|it| binder.qualify(it, &columns)).transpose()?;
             binder.level().clause = Clause::OrderBy;
             let order = binder.order_by(order, &columns)?;
-            Ok((columns, having, order))
+            Ok((columns, having, qualify, order))
         })?;
 
         let mut bound = Bound::new(plan, columns);
@@ -50,6 +51,9 @@ impl Binder {
         for columns in level.windows.into_iter().filter(|columns| !columns.is_empty()) {
             wrap(&mut bound.plan, |input| Plan::Window { input, columns });
         }
+        if let Some(qualify) = qualify {
+            self.filter(&mut bound.plan, &qualify);
+        }
         if select.is_distinct {
             if order.iter().any(|key| key.position().is_none()) {
                 return crate::binder::malformed(
@@ -60,6 +64,13 @@ impl Binder {
             self.distinct(&mut bound)?;
         }
         Ok((bound, order))
+    }
+
+    fn qualify(&mut self, condition: &Condition, columns: &[Named]) -> Result<Typed> {
+        self.require_warehouse("QUALIFY")?;
+        self.level().aliases = columns.to_vec();
+        let condition = self.condition(condition)?;
+        self.regrouped(condition)
     }
 
     /// A list of `SELECT` or of `OUTPUT`. An assignment is named after its variable, and has that one's type.

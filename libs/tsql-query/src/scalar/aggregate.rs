@@ -9,7 +9,8 @@ use relational::store::Fault;
 use tsql_syntax::ast::{Call, Expr};
 use tsql_values::{Conversion, Result, SqlError, SqlType, TextType, Value};
 
-const NAMES: [&str; 15] = [
+const NAMES: [&str; 16] = [
+    "ANY_VALUE",
     "APPROX_COUNT_DISTINCT",
     "AVG",
     "CHECKSUM_AGG",
@@ -41,9 +42,6 @@ pub(crate) fn is_aggregate(name: &str) -> bool {
 
 impl Binder {
     pub(super) fn aggregate_call(&mut self, name: &str, call: &Call) -> Result<Option<Typed>> {
-        if name.starts_with("APPROX_PERCENTILE_") || name == "PRODUCT" {
-            return Err(SqlError::unsupported(name));
-        }
         if !is_aggregate(name) {
             return Ok(None);
         }
@@ -146,6 +144,13 @@ impl Binder {
                 }
                 Extent::Window(_) => Err(SqlError::unsupported("APPROX_COUNT_DISTINCT with OVER")),
             },
+            ("ANY_VALUE", _) => {
+                self.require_warehouse(name)?;
+                let data_type = value.data_type;
+                let value = if data_type == SqlType::Bit { self.implicit(value, SqlType::Int)? } else { value };
+                let least = self.extreme(value, false, over)?;
+                self.implicit(least, data_type)
+            }
             ("MIN" | "MAX", _) if value.data_type != SqlType::Bit => self.extreme(value, name == "MAX", over),
             ("STRING_AGG", _) => self.string_aggregate(value, &values[1], over),
             ("CHECKSUM_AGG", _) if value.data_type == SqlType::Int => {

@@ -4,7 +4,10 @@ use crate::binder::{Binder, fail, malformed};
 use crate::typed::Typed;
 use relational::plan::Comparison;
 use tsql_syntax::ast::{Call, Expr};
-use tsql_values::{Operand, Result, SqlType};
+use tsql_values::{Operand, Result, SqlError, SqlType};
+
+const LACKING_AGGREGATES: &str =
+    "APPROX_MEDIAN APPROX_PERCENTILE_CONT APPROX_PERCENTILE_DISC APPROX_QUANTILE MEDIAN PRODUCT QUANTILE";
 
 /// The call's arguments, if it has exactly this many.
 pub(crate) fn argument_count<const COUNT: usize>(call: &Call) -> Result<&[Expr; COUNT]> {
@@ -16,6 +19,9 @@ pub(crate) fn argument_count<const COUNT: usize>(call: &Call) -> Result<&[Expr; 
 impl Binder {
     pub(super) fn call_of(&mut self, call: &Call) -> Result<Typed> {
         let name = if call.name.is_bare() { call.name.name.to_uppercase() } else { String::new() };
+        if LACKING_AGGREGATES.split(' ').any(|it| it == name) {
+            return Err(SqlError::unsupported(name));
+        }
         if let Some(over) = &call.over {
             return self.windowed(&name, call, over);
         }
@@ -60,6 +66,9 @@ impl Binder {
         }
         match self.names.env.function(&call.name, &operands)? {
             Some(function) => Ok(Typed::apply(&call.name.to_string().to_uppercase(), function, values)),
+            None if ["filename", "filepath"].iter().any(|it| it.eq_ignore_ascii_case(&call.name.name)) => {
+                Err(SqlError::unsupported(format_args!("The function '{}' of OPENROWSET", call.name.name)))
+            }
             None if call.name.is_bare() => {
                 malformed(195, format_args!("'{}' is not a recognized built-in function name.", call.name))
             }

@@ -1,16 +1,20 @@
 //! Literals, variables, operators, `CASE`, conversions and subqueries.
 
-use crate::binder::{Binder, fail, malformed};
+use crate::binder::{Binder, fail, malformed, too_large};
 use crate::lowering::is_one_row;
 use crate::query::{Bound, settled};
 use crate::scope::Named;
 use crate::typed::{Node, Typed, operands};
 use relational::plan::{self, Comparison};
+use std::cell::Cell;
 use tsql_syntax::ast::{BinaryOperator, Expr, Literal, Query, TypeName, UnaryOperator};
 use tsql_values::{CollationName, Conversion, Precedence, Result, SqlType, TextType, Value, literal};
 
 /// What `varchar` means in a cast.
 const CAST_LENGTH: u16 = 30;
+
+/// Of a value that is computed twice. Each `NULLIF` around it doubles it.
+const MAX_REPEATED_NODES: usize = 20_000;
 
 pub(crate) fn symbol(operator: BinaryOperator) -> &'static str {
     match operator {
@@ -64,6 +68,10 @@ impl Binder {
     /// For a second use of a value. A subquery's plan must have columns of its own each time.
     pub fn again(&mut self, written: &Expr, bound: &Typed) -> Result<Typed> {
         self.check_size()?;
+        let nodes = Cell::new(0);
+        if bound.has(&|_| nodes.replace(nodes.get() + 1) > MAX_REPEATED_NODES) {
+            return too_large();
+        }
         if bound.has_subquery() { self.value(written) } else { Ok(bound.clone()) }
     }
 

@@ -53,6 +53,7 @@ pub struct Select {
     pub group: Vec<Grouping>,
     pub having: Option<Condition>,
     pub windows: Vec<(String, WindowSpec)>,
+    pub qualify: Option<Condition>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -119,7 +119,7 @@ impl Parser<'_> {
     pub(super) fn is_bare_alias(&self) -> bool {
         let starts_clause = match self.key() {
             "WINDOW" => self.ahead(2).key == "AS" && self.ahead(3).key == "(",
-            "QUALIFY" => self.ahead(1).kind == Kind::Word,
+            "QUALIFY" => matches!(self.ahead(1).kind, Kind::Word | Kind::Number),
             _ => false,
         };
         !starts_clause && self.is_optional_name()

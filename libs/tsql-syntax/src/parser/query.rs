@@ -148,7 +148,10 @@ impl Parser<'_> {
         if !self.is_label() {
             select.windows = self.list_after("WINDOW", Self::named_window)?;
         }
-        if self.is("QUALIFY") { Err(self.unsupported("QUALIFY")) } else { Ok(select) }
+        if !self.is_label() {
+            select.qualify = self.after("QUALIFY", Self::condition)?;
+        }
+        Ok(select)
     }
 
     pub(super) fn top(&mut self) -> Result<Top> {

@@ -44,7 +44,7 @@ impl<'a> Walk<'a> {
         select.into.iter().for_each(|table| self.note(table, Role::Created));
         self.values(select.top.as_ref().map(|top| &top.count));
         self.items(&select.items);
-        self.conditions(select.filter.iter().chain(&select.having));
+        self.conditions(select.filter.iter().chain(&select.having).chain(&select.qualify));
         self.groupings(&select.group);
         select.windows.iter().for_each(|(_, window)| self.window(window));
     }
