@@ -17,6 +17,8 @@ struct Case {
     query: String,
     rows: Vec<Vec<Option<String>>>,
     ordered: bool,
+    /// By default, a warehouse.
+    edition: Option<String>,
 }
 
 /// Gives the failures, and prints the score.
@@ -38,7 +40,7 @@ pub fn run(file: &str, pattern: &str) -> Vec<String> {
 
 fn check(case: &Case) -> Result<()> {
     let workspace = Workspace::new()?;
-    workspace.add("test", "warehouse")?;
+    workspace.add("test", case.edition.as_deref().unwrap_or("warehouse"))?;
     let (client, mut last) = (workspace.connect("test", None)?, None);
     for batch in case.setup.iter().chain([&case.query]) {
         let events = client.run(batch);

@@ -26,7 +26,8 @@ fn column(name: &str, data_type: Type, declared: &str) -> Column {
 
 fn argument(value: impl Into<Value>, is_output: bool) -> Argument {
     let value = value.into();
-    let (data_type, declared) = if matches!(value, Value::Text(_)) { (Type::Text, "nvarchar(max)") } else { (Type::Int32, "int") };
+    let (data_type, declared) =
+        if matches!(value, Value::Text(_)) { (Type::Text, "nvarchar(max)") } else { (Type::Int32, "int") };
     Argument { column: column("", data_type, declared), value: Some(value), is_output, table: None }
 }
 
@@ -52,7 +53,8 @@ fn a_prepared_call_returns_its_handle_and_its_outputs() {
     let (_workspace, client) = open("warehouse", &[]);
     let texts = ["@a int, @b int OUTPUT", "SET @b = @a + 1"].map(|it| argument(it, false));
     let arguments = [&[argument(Value::Null, true)], &texts[..], &[argument(1, false), argument(0, true)]].concat();
-    let output = |position, value: i32| Event::Output { position, column: column("", Type::Int32, "int"), value: value.into() };
+    let output =
+        |position, value: i32| Event::Output { position, column: column("", Type::Int32, "int"), value: value.into() };
     let events = client.perform(Request::Call { procedure: "sp_prepexec".into(), arguments });
     assert_eq!(events, [Event::Entered, Event::Returned(Some(0)), output(0, 1), output(4, 2)]);
 
@@ -81,7 +83,8 @@ fn a_description_runs_nothing() {
 
 #[test]
 fn a_bulk_load_keeps_identities_and_gives_nulls_their_defaults() {
-    let (_workspace, client) = open("database", &["CREATE TABLE t (id int IDENTITY, a int DEFAULT 7)", "INSERT BULK t (id int, a int)"]);
+    let (_workspace, client) =
+        open("database", &["CREATE TABLE t (id int IDENTITY, a int DEFAULT 7)", "INSERT BULK t (id int, a int)"]);
     let columns = vec![column("id", Type::Int32, "int"), column("a", Type::Int32, "int")];
     client.perform(Request::Load { columns, rows: vec![vec![5.into(), Value::Null]] });
     assert_eq!(lines(&client.run("INSERT t VALUES (1) SELECT * FROM t ORDER BY id")), "5|7\n6|1");

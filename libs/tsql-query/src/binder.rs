@@ -27,7 +27,8 @@ pub(crate) struct Binder {
     pub open_queries: usize,
     pub open_common_tables: usize,
     pub common_table_uses: usize,
-    pub reads_system_views: bool,
+    /// Fabric cannot bring these together with stored tables: system views, and a plain temporary table that is filled.
+    pub uses_local_objects: bool,
     pub reads_user_tables: bool,
     /// Parameters that nothing declares, each with the first type that it has been converted to.
     pub undeclared: Vec<(String, Option<SqlType>)>,
@@ -88,7 +89,7 @@ impl Binder {
             open_queries: 0,
             open_common_tables: 0,
             common_table_uses: 0,
-            reads_system_views: false,
+            uses_local_objects: false,
             reads_user_tables: false,
             undeclared: Vec::new(),
             last_column: 0,
@@ -98,7 +99,7 @@ impl Binder {
     }
 
     fn check_mixing(&self) -> Result<()> {
-        if self.reads_system_views && self.reads_user_tables && !self.is_sql_database() {
+        if self.uses_local_objects && self.reads_user_tables && !self.is_sql_database() {
             return fail(15816, "The query references an object that is not supported in distributed processing mode.");
         }
         Ok(())

@@ -134,10 +134,6 @@ pub fn check_definition(edition: Edition, definition: &Definition) -> Result<()>
             _ => return Ok(()),
         },
         Definition::CreateStatistics { columns, .. } if columns.len() > 1 => "CREATE STATISTICS on several columns",
-        // dbt's adapter makes its grantees this way.
-        Definition::CreateUser { options, .. } if options.iter().any(|(it, _)| it == "FROM EXTERNAL PROVIDER") => {
-            return Ok(());
-        }
         Definition::CreateUser { .. } => "CREATE USER",
         Definition::CreateIndex { .. } => "CREATE INDEX",
         Definition::AlterIndex { .. } => "ALTER INDEX",

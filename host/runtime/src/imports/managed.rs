@@ -110,7 +110,7 @@ impl HostConnection for State {
     }
 
     async fn begin(&mut self, handle: Handle) -> Reply<()> {
-        self.at_once(&handle, Connection::begin)
+        self.waiting(&handle, Connection::begin)
     }
 
     async fn refresh(&mut self, handle: Handle) -> Reply<()> {

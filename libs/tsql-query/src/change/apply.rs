@@ -35,6 +35,9 @@ impl Binder {
                 rows.push(row);
             }
         }
+        if let Some(top) = &edit.top {
+            self.top(&mut edit.plan, &[], top)?;
+        }
         self.extend(&mut edit.plan, edit.new.clone())?;
         let guards = self.guards(&edit)?;
         self.require(&mut edit.plan, &guards)?;

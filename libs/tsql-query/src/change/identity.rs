@@ -91,10 +91,10 @@ impl Binder {
             rows.iter().flatten().filter_map(whole).next_back().inspect(|last| env.note_identity(*last));
             Ok(())
         })?;
+        // Taking the numbers between can only move it forward, whatever others take meanwhile.
         let next = i64::try_from(furthest + 1).unwrap_or(i64::MAX);
-        if next > env.store().reserve(&space, &counter, 0)? {
-            env.store().set_counter(&space, &counter, Some(next))?;
-        }
+        let between = next.saturating_sub(env.store().reserve(&space, &counter, 0)?);
+        env.store().reserve(&space, &counter, between.max(0).unsigned_abs())?;
         Ok(())
     }
 }

@@ -8,10 +8,11 @@ use crate::query::{Base, Bound};
 use crate::scope::{Clause, Visible};
 use crate::typed::Typed;
 use relational::plan::Plan;
+use relational::store::Space;
 use std::rc::Rc;
 use tsql_catalog::{Database, Object};
 use tsql_syntax::ast::{Change, Expr, InsertRows, ObjectName};
-use tsql_values::{Result, SqlError};
+use tsql_values::Result;
 
 const MAX_LISTED_ROWS: usize = 1000;
 
@@ -73,6 +74,8 @@ impl Binder {
         let target = self.plain_target(&change.target, None, &[Verb::Insert])?.tables.swap_remove(0);
         let takes_defaults = matches!(rows, InsertRows::Values(rows) if rows.iter().all(Vec::is_empty));
         let filled = self.filled(&target, names, takes_defaults, &[Verb::Insert])?;
+        let is_local = filled.base.database.space == Space::Temporary && !filled.base.table().is_distributed;
+        self.uses_local_objects |= is_local && matches!(rows, InsertRows::Query(_));
         let mut edit = match (rows, executed) {
             (InsertRows::Values(rows), _) => self.insert_listed(&filled, rows)?,
             (InsertRows::Query(query), _) => {
@@ -84,12 +87,7 @@ impl Binder {
             }
             (InsertRows::Executed, None) => Edit::new(filled.base, one_row(), Verb::Insert),
         };
-        if let Some(top) = &change.top {
-            if !edit.listed.is_empty() {
-                return Err(SqlError::unsupported("INSERT TOP with VALUES"));
-            }
-            self.top(&mut edit.plan, &[], top)?;
-        }
+        edit.top.clone_from(&change.top);
         self.bind_outputs(&mut edit, change, &target, Vec::new()).map(|()| edit)
     }
 

@@ -22,7 +22,7 @@ use crate::query::Base;
 use crate::typed::Typed;
 use output::Output;
 use relational::plan::Plan;
-use tsql_syntax::ast::{Change, ChangeAction};
+use tsql_syntax::ast::{Assignment, Change, ChangeAction, Expr, Top};
 use tsql_values::{Result, SqlType, Value};
 
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -38,6 +38,8 @@ pub(crate) struct Edit {
     plan: Plan,
     /// The rows of `VALUES`, which are computed into the plan when the statement runs.
     listed: Vec<Vec<Typed>>,
+    /// That of an `INSERT`, which applies once they are in it.
+    top: Option<Top>,
     /// As messages call it.
     statement: &'static str,
     verbs: Vec<Verb>,
@@ -67,9 +69,21 @@ impl Verb {
 
 impl Edit {
     fn new(base: Base, plan: Plan, verb: Verb) -> Self {
-        let (listed, new, set, outputs) = Default::default();
+        let (listed, top, new, set, outputs) = Default::default();
         let (statement, verbs) = (verb.word(), vec![verb]);
-        Self { base, plan, listed, statement, verbs, verb: verb.number(), new, set, gives_identity: false, outputs }
+        Self {
+            base,
+            plan,
+            listed,
+            top,
+            statement,
+            verbs,
+            verb: verb.number(),
+            new,
+            set,
+            gives_identity: false,
+            outputs,
+        }
     }
 
     fn does(&self, verb: Verb) -> bool {
@@ -90,21 +104,43 @@ impl Edit {
     }
 }
 
+/// Whether what it does, or says, can depend on the target's values.
+fn reads_target(change: &Change) -> bool {
+    let is_given = |it: &Assignment| {
+        it.operator.is_none() && matches!(it.value, Expr::Literal(_) | Expr::Variable(_) | Expr::Default)
+    };
+    !change.outputs.is_empty()
+        || match &change.action {
+            ChangeAction::Insert { .. } => false,
+            ChangeAction::Update { assignments, filter, .. } => filter.is_some() || !assignments.iter().all(is_given),
+            ChangeAction::Delete { filter, .. } => filter.is_some(),
+            ChangeAction::Merge { .. } => true,
+        }
+}
+
 impl Binder {
     pub fn change(&mut self, change: &Change, executed: Option<Relation>) -> Result<Edit> {
         self.set_options(&change.options)?;
         if self.as_of.is_some() {
             return Err(tsql_values::SqlError::refused("FOR TIMESTAMP AS OF in a statement that is not a SELECT"));
         }
-        self.with_common_tables(&change.with, |binder| match &change.action {
-            ChangeAction::Insert { columns, rows } => binder.insert(change, columns, rows, executed),
-            ChangeAction::Update { assignments, from, filter } => {
-                binder.update(change, assignments, from, filter.as_ref())
+        self.with_common_tables(&change.with, |binder| {
+            let edit = match &change.action {
+                ChangeAction::Insert { columns, rows } => binder.insert(change, columns, rows, executed),
+                ChangeAction::Update { assignments, from, filter } => {
+                    binder.update(change, assignments, from, filter.as_ref())
+                }
+                ChangeAction::Delete { from, filter } => binder.delete(change, from, filter.as_ref()),
+                ChangeAction::Merge { alias, source, on, clauses } => {
+                    binder.merge(change, alias.as_deref(), source, on, clauses)
+                }
+            }?;
+            // Under any other name it was found in `FROM` or `WITH`, and so for reading.
+            let (env, name) = edit.base.views.last().unwrap_or(&edit.base.origin);
+            if reads_target(change) && *name == change.target {
+                env.relation(name, &["SELECT"])?;
             }
-            ChangeAction::Delete { from, filter } => binder.delete(change, from, filter.as_ref()),
-            ChangeAction::Merge { alias, source, on, clauses } => {
-                binder.merge(change, alias.as_deref(), source, on, clauses)
-            }
+            Ok(edit)
         })
     }
 

@@ -5,13 +5,13 @@ use crate::binder::{Binder, Names, fail, stored};
 use crate::scope::{Clause, Named, Visible};
 use crate::typed::Typed;
 use crate::{Env, Relation, View};
-use relational::Type;
 use relational::plan::{ColumnId, Field, Plan, Source};
 use relational::store::Space;
+use relational::{Type, Value};
 use std::rc::Rc;
 use tsql_catalog::{Column, Database, Object, Table};
 use tsql_syntax::ast::{Alias, BulkFiles, ObjectName};
-use tsql_values::{Conversion, Precedence, Result, SqlError, SqlType, TextType};
+use tsql_values::{Conversion, Nulls, Precedence, Result, SqlError, SqlType, TextType};
 
 /// Of views, inline functions and common tables inside each other.
 const MAX_OPEN_VIEWS: usize = 32;
@@ -71,7 +71,7 @@ impl Binder {
             Some(bound) => (bound, None),
             None => {
                 let relation = self.names.env.relation(name, verbs)?;
-                self.reads_system_views |= matches!(relation, Relation::Rows(..)) && !name.name.starts_with('@');
+                self.uses_local_objects |= matches!(relation, Relation::Rows(..)) && !name.name.starts_with('@');
                 let owner = match &relation {
                     Relation::Table(database, object) => Some((object.schema.clone(), database.collation)),
                     Relation::View(view) => Some((String::new(), view.environment.settings().collation)),
@@ -181,7 +181,7 @@ impl Binder {
         self.elsewhere(names, |binder| binder.over(&mut vec![row], Clause::Plain, work))
     }
 
-    pub(super) fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    fn nested<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.open_views >= MAX_OPEN_VIEWS {
             let limit = format_args!("nesting level exceeded (limit {MAX_OPEN_VIEWS})");
             return fail(217, format_args!("Maximum stored procedure, function, trigger, or view {limit}."));
@@ -263,6 +263,20 @@ impl Binder {
     /// Converts a value from a file: in any way that a cast could, but without cutting text.
     pub fn loaded(&mut self, value: Typed, to: SqlType, table: &str, column: &str) -> Result<Typed> {
         let store = Conversion::Store { table: table.to_owned(), column: column.to_owned() };
-        self.convert(value.clone(), to, store).or_else(|_| self.convert(value, to, Conversion::Explicit))
+        if !matches!(value.data_type, SqlType::Text(_)) || matches!(to, SqlType::Text(_)) {
+            return self.convert(value.clone(), to, store).or_else(|_| self.convert(value, to, Conversion::Explicit));
+        }
+        let mut function = tsql_values::convert(&[value.operand()], to, Conversion::Explicit, &self.names.settings)?;
+        let (convert, column) = (function.run.clone(), column.to_owned());
+        function.run = Rc::new(move |values| match values {
+            // A cast would make it 0, or the first day of 1900.
+            [Value::Text(text)] if text.trim().is_empty() => Ok(Value::Null),
+            [Value::Text(text)] => convert(values).map_err(|cause| {
+                let place = format!("for column '{column}' and the value '{text:.100}'");
+                SqlError::new(13812, format_args!("Bulk load data conversion error {place}. {cause}"))
+            }),
+            _ => convert(values),
+        });
+        Ok(Typed { data_type: to, ..Typed::apply("LOAD", function.with_nulls(Nulls::Always), vec![value]) })
     }
 }

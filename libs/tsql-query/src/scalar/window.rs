@@ -149,7 +149,7 @@ impl Binder {
                 } else {
                     WindowFunction::LastValue { skips_nulls }
                 };
-                return Ok(self.picked(function, &value, &window));
+                return Ok(self.picked(function, &[&value], &window));
             }
             "PERCENTILE_CONT" | "PERCENTILE_DISC" => return self.percentile(call, name == "PERCENTILE_CONT", window),
             _ => {
@@ -164,10 +164,10 @@ impl Binder {
         Ok(Typed::column(self.add_window(0, Window { function, ..window }), data_type, true))
     }
 
-    /// The value, as some other row of the window has it.
-    fn picked(&mut self, function: WindowFunction, value: &Typed, window: &Window) -> Typed {
-        let arguments = vec![self.lower(value)];
-        value.held_in(self.add_window(0, Window { function, arguments, ..window.clone() })).nullable()
+    /// The first of the values, as some other row of the window has it.
+    fn picked(&mut self, function: WindowFunction, values: &[&Typed], window: &Window) -> Typed {
+        let arguments = values.iter().map(|value| self.lower(value)).collect();
+        values[0].held_in(self.add_window(0, Window { function, arguments, ..window.clone() })).nullable()
     }
 
     /// An argument that must be the same for every row.
@@ -198,27 +198,41 @@ impl Binder {
             return malformed(10755, format_args!("The function '{}' takes between 1 and 3 arguments.", call.name));
         };
         let value = self.grouped_value(value)?;
-        let offset = rest.first().map(|offset| self.fixed(offset, SqlType::BigInt, "An offset for LAG or LEAD"));
-        let rows = match offset.transpose()? {
-            None => direction,
-            Some(Value::Integer(offset @ 0..)) => direction * offset,
-            Some(Value::Null) => return Ok(Typed::null(value.data_type)),
-            Some(_) => {
-                let error =
-                    SqlError::new(8730, "Offset parameter for Lag and Lead functions cannot be a negative value.");
-                return Ok(Typed::failure(error, value.data_type));
-            }
+        let distance = match rest.first() {
+            Some(offset) => self.distance(offset, direction)?,
+            None => Typed::big(direction),
         };
         let skips_nulls = call.skips_nulls == Some(true);
-        let shifted = self.picked(WindowFunction::Shift { rows, skips_nulls }, &value, &window);
-        let Some(default) = rest.get(1) else { return Ok(shifted) };
+        let shifted = |binder: &mut Self, value: &Typed, distance: &Typed| match distance.value() {
+            Some(&Value::Integer(rows)) => {
+                binder.picked(WindowFunction::Shift { rows, skips_nulls }, &[value], &window)
+            }
+            _ => binder.picked(WindowFunction::Shift { rows: 0, skips_nulls }, &[value, distance], &window),
+        };
+        let found = shifted(self, &value, &distance);
+        let [offset, default] = rest else { return Ok(found) };
         let default = self.grouped_value(default)?;
         let default = self.implicit(default, value.data_type)?;
-        let found = match skips_nulls {
-            true => shifted.clone(),
-            false => self.picked(WindowFunction::Shift { rows, skips_nulls }, &Typed::truth(true), &window),
-        };
-        Ok(Typed::case(vec![(found.is_missing(), default)], shifted))
+        let (again, once_more) = (self.distance(offset, direction)?, self.distance(offset, direction)?);
+        let reached = if skips_nulls { found.clone() } else { shifted(self, &Typed::truth(true), &again) };
+        let is_beyond = Typed::and(vec![reached.is_missing(), once_more.is_missing().negated()]);
+        Ok(Typed::case(vec![(is_beyond, default)], found))
+    }
+
+    /// How many rows later the offset of `LAG` or `LEAD` points.
+    fn distance(&mut self, offset: &Expr, direction: i64) -> Result<Typed> {
+        let offset = self.grouped_value(offset)?;
+        let offset = self.implicit(offset, SqlType::BigInt)?;
+        Ok(Typed::computed(
+            &format!("DISTANCE {direction}"),
+            SqlType::BigInt,
+            vec![offset],
+            move |values| match values {
+                [Value::Integer(offset @ 0..)] => Ok((direction * offset).into()),
+                [Value::Null] => Ok(Value::Null),
+                _ => fail(8730, "Offset parameter for Lag and Lead functions cannot be a negative value."),
+            },
+        ))
     }
 
     /// Numbers the values that are not null, and then picks those at the share's place.

@@ -7,6 +7,7 @@ use crate::compile::generated;
 use crate::edition;
 use crate::names::{Found, name_lock};
 use crate::scope::Scope;
+use relational::store::Space;
 use std::collections::HashSet;
 use tsql_catalog::{Column, Edition, Rule, Table};
 use tsql_syntax::ast::{self, AlterTable, ColumnDefinition, DroppedPart, ObjectName, StatementKind};
@@ -18,6 +19,13 @@ impl Scope {
         let (found, table) = self.table_to_alter(name, 4902)?;
         if found.database.edition != Edition::SqlDatabase && !is_of_warehouse(&found.database, &table) {
             return Err(edition::alteration());
+        }
+        // It would judge the table by rows that may have changed since.
+        let is_kept = matches!(found.database.space, Space::Item(_));
+        if is_kept && found.database.edition == Edition::SqlDatabase && self.state.is_in_snapshot_transaction() {
+            let text = "Transaction failed because this DDL statement is not allowed inside a snapshot isolation \
+                        transaction.";
+            return Err(SqlError::new(3964, text));
         }
         match action {
             AlterTable::Add { table: parts, checks_rows } => self.add_to_table(&found, table, parts, *checks_rows),

@@ -75,6 +75,10 @@ impl State {
             && (self.home.edition != Edition::SqlDatabase || self.options.borrow().isolation == Isolation::Snapshot)
     }
 
+    pub fn is_in_snapshot_transaction(&self) -> bool {
+        self.transaction.count.get() > 0 && self.options.borrow().isolation == Isolation::Snapshot
+    }
+
     /// The statement uses a table, or defines something.
     pub fn touch(&self) -> Result<()> {
         self.transaction.is_touching.set(true);
