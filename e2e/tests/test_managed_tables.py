@@ -23,7 +23,7 @@ from deltalake import DeltaTable, write_deltalake
 url = sys.argv[1]
 table = DeltaTable(url)
 assert (table.protocol().min_reader_version, table.protocol().reader_features) == (1, None)
-rows = sorted(table.to_pyarrow_table().to_pylist(), key=lambda row: row["id"])
+rows = sorted(table.to_pyarrow_table(engine="datafusion").to_pylist(), key=lambda row: row["id"])
 assert rows == polars.read_delta(url).sort("id").to_dicts()
 """
 
@@ -35,15 +35,15 @@ assert rows[0] == {
 }
 assert set(rows[1].values()) == {2, None}
 with pytest.raises(Exception, match="403|Forbidden"):
-    write_deltalake(url, table.to_pyarrow_table(), mode="append")
+    write_deltalake(url, table.to_pyarrow_table(engine="datafusion"), mode="append")
 """
 
 CHANGES = """
 assert rows == [{"id": n, "renamed": n * 2, "added": None} for n in range(4, 70001)] + [
     {"id": 70001, "renamed": None, "added": "new"}
 ]
-assert table.version() == 12 and len(DeltaTable(url, version=0).to_pyarrow_table()) == 70000
-assert table.to_pyarrow_table(filters=[("renamed", "=", 10)])["id"].to_pylist() == [5]
+assert table.version() == 12 and len(DeltaTable(url, version=0).to_pyarrow_table(engine="datafusion")) == 70000
+assert table.to_pyarrow_table(engine="datafusion", filters=[("renamed", "=", 10)])["id"].to_pylist() == [5]
 """
 
 # Each round moves rows between tables, replaces a table and a view, and now and then writes a file.

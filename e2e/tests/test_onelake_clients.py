@@ -107,7 +107,8 @@ table = DeltaTable(url)
 table.create_checkpoint()
 assert len(table.vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False)) == 1
 polars.DataFrame({"n": [3], "part": ["é"]}).write_delta(url, mode="append")
-assert sorted(polars.read_delta(url)["n"]) == sorted(DeltaTable(url).to_pyarrow_table()["n"].to_pylist()) == [1, 2, 3]
+read = DeltaTable(url).to_pyarrow_table(engine="datafusion")
+assert sorted(polars.read_delta(url)["n"]) == sorted(read["n"].to_pylist()) == [1, 2, 3]
 parquet = url.replace("/Tables/", "/Files/") + ".parquet"
 polars.DataFrame({"n": [4]}).write_parquet(parquet)
 assert polars.read_parquet(parquet)["n"].to_list() == [4]

@@ -81,7 +81,7 @@ from azure.identity import DefaultAzureCredential
 from deltalake import DeltaTable
 token = DefaultAzureCredential().get_token("https://storage.azure.com/.default").token
 table = DeltaTable(sys.argv[1], storage_options={"bearer_token": token, "use_fabric_endpoint": "true"})
-print(table.to_pyarrow_table().num_rows)"""
+print(table.to_pyarrow_table(engine="datafusion").num_rows)"""
     url = f"abfss://{remote.id}@onelake.dfs.fabric.microsoft.com/{warehouse.id}/Tables/dbo/pets"
     assert remote.server.python(script, url).strip() == "3"
 
