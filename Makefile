@@ -46,7 +46,7 @@ lint: wasm-target $(VENV)/ready $(NODE)/ready
 # SUITES is a folder of outside cases, with `conformance/run.py` and `corpus/`. A floor only rises.
 conformance: build $(VENV)/ready
 	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py expressions --floor 100
-	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py tsql --floor 92
+	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py tsql --floor 99.6
 	$(PYTHON) e2e/targets/corpus.py $(DEBUG) $(SUITES)/corpus --floor 81
 	$(PYTHON) e2e/targets/api.py $(DEBUG) $(SUITES) --floor 116
 
