@@ -77,9 +77,11 @@ impl Store {
         }
         let logged = log.segments(&self.files, id)?;
         drop(log);
-        let (files, inline): (Vec<_>, Vec<_>) = logged.into_iter().partition(|(_, segment)| segment.file().is_some());
+        let is_file = |(_, segment): &Logged| segment.file().is_some();
+        let files = Vec::from_iter(logged.iter().filter(|it| is_file(it)).cloned());
         let mut groups = Vec::from_iter(runs(&segments_of(&files), &table.live).into_iter().map(|run| &files[run]));
-        if is_behind(&table) {
+        // Inline rows from both sides of a file would, as one file, be scanned out of order.
+        for inline in logged.split(is_file).filter(|_| is_behind(&table)) {
             let mut weight = 0;
             groups.extend(inline.split_inclusive(|(_, segment)| {
                 weight = if weight < FILE_WEIGHT { weight } else { 0 } + segment.weight();
