@@ -46,8 +46,8 @@ def typed(arguments):
     return {name: {"type": kind, "value": value} for name, (kind, value) in arguments.items()}
 
 
-def connection(name):
-    return Activities({"externalReferences": {"connection": name}}, "AzureSqlTable")
+def connection(name, dataset_type="AzureSqlTable"):
+    return Activities({"externalReferences": {"connection": name}}, dataset_type)
 
 
 def service(kind, reference, **properties):

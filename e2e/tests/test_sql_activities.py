@@ -145,6 +145,8 @@ def test_a_database_is_found_however_it_is_named(workspace, lakehouse):
         "One": [
             service("DataWarehouse", f"One-{GUID}", endpoint="x.database.fabric.microsoft.com"),
             connection("azure"),
+            connection("azure", "AzureSqlMITable"),
+            connection("azure", "SqlServerTable"),
             rebound,
         ],
         "far": [service("DataWarehouse", "One", endpoint="far.datawarehouse.fabric.microsoft.com,1433")],
