@@ -7,9 +7,11 @@ DEBUG = $(CARGO_TARGET_DIR)/debug/muslin
 RELEASE = $(CARGO_TARGET_DIR)/release/muslin
 VENV = $(CACHE)/venv-$(firstword $(shell cksum e2e/requirements.txt))
 PYTHON = $(VENV)/bin/python
+UV = UV_SYSTEM_CERTS=true $(VENV)/bin/uv
 NODE = $(CACHE)/node-$(firstword $(shell cksum e2e/package.json))
 SEAWEEDFS = $(CACHE)/seaweedfs
 DBT = $(CACHE)/dbt-$(firstword $(shell cksum e2e/clients/dbt/requirements.txt))
+KERNEL = $(CACHE)/kernel-types-$(firstword $(shell cksum sidecars/kernel/python/requirements.txt))
 GO = $(CACHE)/go-1.26.3
 GO_VARIABLES = GOROOT= GOPATH=$(CACHE)/go-modules GOCACHE=$(CACHE)/go-builds GOFLAGS=-modcacherw CGO_ENABLED=0
 # Builds one of e2e/plugins, as its author would.
@@ -17,7 +19,7 @@ BUILD_PLUGIN = CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/test-plugins $(1) plugin bui
 PYTEST = MUSLIN=$(DEBUG) $(PYTHON) -m pytest e2e/tests --quiet --numprocesses auto -p no:cacheprovider
 PREFIX ?= $(or $(CARGO_HOME),$(HOME)/.cargo)
 
-.PHONY: demo test test-slow lint conformance targets bench install build release wasm-target
+.PHONY: demo test test-slow lint conformance targets bench install build release wasm-target kernel-pins
 
 demo: build
 	$(DEBUG) run examples/bakery "Load Sales"
@@ -25,6 +27,7 @@ demo: build
 	  from sales group by product order by revenue desc"
 
 test: build $(VENV)/ready
+	$(DEBUG) kernel prepare
 	cargo test --workspace --locked --quiet --lib
 	$(PYTEST) -m "not slow"
 
@@ -35,13 +38,15 @@ test-slow: build $(VENV)/ready $(NODE)/ready $(SEAWEEDFS)/bin/weed $(DBT)/ready 
 	PATH="$(VENV)/bin:$(NODE)/node_modules/.bin:$(SEAWEEDFS)/bin:$(DBT)/bin:$(GO)/bin:$$PATH" \
 	  $(GO_VARIABLES) $(PYTEST) -m slow
 
-lint: wasm-target $(VENV)/ready $(NODE)/ready
+lint: wasm-target $(VENV)/ready $(NODE)/ready $(KERNEL)/ready
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(PYTHON) -m ruff check --no-cache .
-	$(PYTHON) -m ruff format --no-cache --check e2e sdk
+	$(PYTHON) -m ruff format --no-cache --check e2e sdk sidecars
 	$(NODE)/node_modules/.bin/eslint --config sdk/eslint.config.mjs sdk
 	$(PYTHON) -m mypy --cache-dir $(CACHE)/mypy
+	$(PYTHON) -m mypy --cache-dir $(CACHE)/mypy-kernel --config-file sidecars/kernel/mypy.ini \
+	  --python-executable $(KERNEL)/bin/python
 
 # SUITES is a folder of outside cases, with `conformance/run.py` and `corpus/`. A floor only rises.
 conformance: build $(VENV)/ready
@@ -83,6 +88,16 @@ $(VENV)/ready:
 	python3 -m venv $(VENV)
 	$(PYTHON) -m pip install --quiet --requirement e2e/requirements.txt
 	touch $@
+
+# The kernel's packages, against which mypy checks its source.
+$(KERNEL)/ready: | $(VENV)/ready
+	$(UV) venv --quiet --clear --no-project --python $(PYTHON) $(KERNEL)
+	$(UV) pip sync --quiet --python $(KERNEL)/bin/python sidecars/kernel/python/requirements.txt
+	touch $@
+
+kernel-pins: $(VENV)/ready
+	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+	  sidecars/kernel/requirements.in --output-file sidecars/kernel/python/requirements.txt
 
 $(NODE)/ready:
 	mkdir -p $(NODE)

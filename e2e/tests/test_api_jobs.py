@@ -47,8 +47,8 @@ def test_parameters_reach_the_job_and_its_failure_is_shown(remote, body, expecte
 
 
 def test_a_job_that_cannot_run_is_refused_and_leaves_no_instance(remote):
-    pipeline, notebook = remote.pipeline("p"), remote.item("n", "Notebook")
-    for item, query in [(pipeline, "?jobType=RunNotebook"), (pipeline, ""), (notebook, "?jobType=RunNotebook")]:
+    pipeline, lakehouse = remote.pipeline("p"), remote.item("n", "Lakehouse")
+    for item, query in [(pipeline, "?jobType=RunNotebook"), (pipeline, ""), (lakehouse, "?jobType=RunNotebook")]:
         assert remote.refusal("POST", f"/items/{item}/jobs/instances{query}") == (400, "InvalidJobType")
     listed = {"name": "a", "value": "x", "type": "Text"}
     for body, status in [

@@ -57,9 +57,9 @@ class Handler(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     request_queue_size = 64
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+    def __init__(self, host="127.0.0.1"):
+        super().__init__((host, 0), Handler)
+        self.url = f"http://{host}:{self.server_port}"
         self.routes, self.calls = {}, []
 
     def handle_error(self, request, client_address):
@@ -88,8 +88,8 @@ class Server(ThreadingHTTPServer):
 
 
 @contextmanager
-def serving():
-    with Server() as server:
+def serving(host="127.0.0.1"):
+    with Server(host) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
             yield server

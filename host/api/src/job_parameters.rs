@@ -2,6 +2,7 @@
 
 use crate::error::{ApiError, Result};
 use crate::extract;
+use muslin_runtime::JobType;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 use std::collections::HashSet;
@@ -36,8 +37,11 @@ enum Kind {
     VariableReference,
 }
 
-/// Returns an object. `pointer` is the manifest's.
-pub(crate) fn read(mut body: Value, pointer: &str) -> Result<Value> {
+/// Returns an object.
+pub(crate) fn read(mut body: Value, JobType { name, parameters, rest, .. }: &JobType) -> Result<Value> {
+    let pointer = parameters.as_ref().ok_or_else(|| {
+        ApiError::bad_request("InvalidJobType", format!("a job of the type `{name}` is not started in this way"))
+    })?;
     let listed = extract::typed::<Option<Request>>(&body)?.and_then(|request| request.parameters);
     let mut parameters = match pointer.split('/').skip(1).try_fold(&mut body, field).map(Value::take) {
         None | Some(Value::Null) => Map::new(),
@@ -51,6 +55,9 @@ pub(crate) fn read(mut body: Value, pointer: &str) -> Result<Value> {
             return Err(ApiError::invalid(format!("the parameter `{}` is given twice", parameter.name)));
         }
         parameters.insert(parameter.name, parameter.value);
+    }
+    if let Some(rest) = rest {
+        parameters.insert(rest.clone(), field(&mut body, "executionData").map(Value::take).into());
     }
     Ok(parameters.into())
 }

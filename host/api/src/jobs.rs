@@ -76,7 +76,7 @@ impl Call {
     }
 
     fn job_type(&self, item: &Item, name: &str) -> Result<&JobType> {
-        let found = self.host.registry.item_type(&item.item_type).and_then(|known| known.job(name));
+        let found = self.host.registry.job(&item.item_type, name).map(|(_, job_type)| job_type);
         found.map_err(|error| ApiError::from(error.with_code("InvalidJobType")).with_status(StatusCode::BAD_REQUEST))
     }
 }
@@ -91,7 +91,7 @@ async fn run(
     let name = path.job_type.or_else(|| call.query("jobType"));
     let name = name.ok_or_else(|| ApiError::bad_request("InvalidJobType", "the request gives no `jobType`"))?;
     let job_type = call.job_type(&item, &name)?;
-    let parameters = job_parameters::read(body?.0.unwrap_or_default(), &job_type.parameters)?;
+    let parameters = job_parameters::read(body?.0.unwrap_or_default(), job_type)?;
     let id = call.start_job(item.clone(), job_type.name.clone(), parameters).await?;
     Ok(accepted(&call, &item, id))
 }

@@ -26,6 +26,7 @@ mod plugin_routes;
 mod principals;
 mod reply;
 mod roles;
+mod sidecars;
 mod text;
 mod workspaces;
 
@@ -60,6 +61,7 @@ pub fn router(host: Arc<Host>, page_size: Option<usize>) -> Router {
         .merge(jobs::routes())
         .merge(operations::routes())
         .merge(roles::routes())
+        .merge(sidecars::routes())
         .merge(workspaces::routes())
         .fallback(lacking)
         .method_not_allowed_fallback(lacking);

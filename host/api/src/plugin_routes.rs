@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::extract::Json;
 use crate::reply;
 use axum::extract::{FromRequest, Request};
-use http::Method;
+use http::{Method, StatusCode};
 use muslin_catalog::Item;
 use muslin_error::OrFail;
 use muslin_runtime::{Reply, Route};
@@ -49,7 +49,10 @@ pub(crate) async fn answer(call: &Call, route: &Route, in_path: Parameters, requ
     match call.host.handle(&call.actor, &item, route, &parameters, &body.unwrap_or_default()).await? {
         Reply::Content(content) => match serde_json::from_str(&content).or_fail(SUBJECT)? {
             Value::Null => Ok(reply::done()),
-            content => Ok(reply::ok(&content)),
+            content => {
+                let status = route.status.and_then(|status| StatusCode::from_u16(status).ok());
+                Ok(reply::json(status.unwrap_or_default(), &content))
+            }
         },
         Reply::Listing(listing) => {
             let entries: Vec<Value> = serde_json::from_str(&listing.entries).or_fail(SUBJECT)?;

@@ -89,7 +89,7 @@ impl Trial<'_> {
                 Role::Item => {
                     let settings = settings.as_object().cloned().unwrap_or_default();
                     let item = Arc::new(Item { settings, ..Item::clone(&*self.item(index, &case)?) });
-                    patiently(self.call.host.prepare(&self.call.actor, &item)).await
+                    patiently(self.call.host.prepare(&self.call.actor, &item)).await.map(drop)
                 }
             };
             if let Some(crash) = result.err().filter(is_crash) {

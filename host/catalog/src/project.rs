@@ -16,6 +16,8 @@ pub struct Project {
     pub vaults: BTreeMap<String, Vault>,
     /// Other ids and domain names that mean this tenant.
     pub tenant_aliases: Vec<String>,
+    /// Each sidecar's settings, by its name.
+    pub sidecars: BTreeMap<String, serde_json::Map<String, serde_json::Value>>,
     /// The variables of a command that runs through the server. They outrank the server's own.
     pub environment: BTreeMap<String, String>,
 }

@@ -30,6 +30,19 @@ impl View {
         Scope { view: self, workspaces: workspaces.collect() }
     }
 
+    /// The item that code in the workspace `here` refers to. An unknown `workspace` means that one.
+    pub fn find_from(
+        &self,
+        here: Uuid,
+        workspace: Option<&str>,
+        reference: &str,
+        item_type: &str,
+    ) -> Result<&Arc<Item>> {
+        let scope = self.scope_around(here);
+        let named = workspace.and_then(|workspace| scope.workspace(workspace.trim()));
+        scope.find(named.map_or(here, |workspace| workspace.id), reference, item_type)
+    }
+
     /// A workspace, and any that were loaded with it.
     pub fn scope_around(&self, workspace: Uuid) -> Scope<'_> {
         let workspace = self.workspaces.get(&workspace);

@@ -47,6 +47,13 @@ pub enum Command {
     /// Write, publish and install plugins
     #[command(subcommand)]
     Plugin(crate::commands::PluginCommand),
+    /// Register the Python kernel with Jupyter and VS Code (`install`), or build it ahead of its first use (`prepare`)
+    #[cfg(unix)]
+    #[command(disable_help_flag = true)]
+    Kernel {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        words: Vec<OsString>,
+    },
     /// Compile every plugin to machine code now, so that no first run waits for it
     Precompile,
     /// Stand in for the Azure CLI

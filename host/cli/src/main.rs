@@ -36,17 +36,22 @@ fn main() -> ExitCode {
 }
 
 fn execute(arguments: Arguments) -> Result<ExitCode> {
-    #[cfg(unix)]
-    if matches!(arguments.command, Command::Tds) {
-        return be_sidecar(muslin_tds::serve);
-    }
-    if matches!(arguments.command, Command::Up(_)) {
-        use_small_pages();
-        allow_many_files();
-    }
     let settings = Settings::read(arguments.shared)?;
-    let logs = tracing_subscriber::fmt().with_env_filter(EnvFilter::new(&settings.log));
-    logs.with_writer(std::io::stderr).with_ansi(console::colors_enabled_stderr()).init();
+    match &arguments.command {
+        #[cfg(unix)]
+        Command::Tds => return be_sidecar(&settings, muslin_tds::serve),
+        #[cfg(unix)]
+        Command::Kernel { words } => {
+            allow_many_files();
+            return muslin_kernel::start(&settings.cache_dir, &settings.data_dir, words).map(|()| ExitCode::SUCCESS);
+        }
+        Command::Up(_) => {
+            use_small_pages();
+            allow_many_files();
+        }
+        _ => {}
+    }
+    start_logging(&settings.log, console::colors_enabled_stderr());
     let runtime =
         tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(THREAD_STACK_BYTES).build();
     let runtime = runtime.or_fail("cannot start")?;
@@ -61,7 +66,7 @@ fn execute(arguments: Arguments) -> Result<ExitCode> {
             Command::Az(az) => clients::az::answer(&settings, az),
             Command::Precompile => commands::precompile(&settings).await,
             #[cfg(unix)]
-            Command::Tds => Ok(()),
+            Command::Kernel { .. } | Command::Tds => Ok(()),
         };
         done.map(|()| ExitCode::SUCCESS)
     });
@@ -70,13 +75,17 @@ fn execute(arguments: Arguments) -> Result<ExitCode> {
     result
 }
 
-/// A sidecar reads no settings, and knows nothing of the data directory.
+fn start_logging(filter: &str, is_coloured: bool) {
+    let filter = EnvFilter::new(filter);
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(is_coloured).init();
+}
+
+/// It knows nothing of the data directory.
 #[cfg(unix)]
-fn be_sidecar(serve: fn() -> std::io::Result<()>) -> Result<ExitCode> {
+fn be_sidecar(settings: &Settings, serve: fn() -> std::io::Result<()>) -> Result<ExitCode> {
     use_small_pages();
     allow_many_files();
-    let filter = EnvFilter::try_from_env("MUSLIN_LOG").unwrap_or_else(|_| EnvFilter::new("muslin=warn"));
-    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).with_ansi(false).init();
+    start_logging(&settings.log, false);
     serve().or_fail("the sidecar cannot hear its host").map(|()| ExitCode::SUCCESS)
 }
 

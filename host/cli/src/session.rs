@@ -12,7 +12,7 @@ use muslin_lake::Lake;
 use muslin_loader::{KnownType, Loaded, Request, SetupStep, SetupWork};
 use muslin_runtime::{Actor, Compiler, Host, Services};
 use serde_json::{Map, Value};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
@@ -21,7 +21,6 @@ use uuid::Uuid;
 pub struct Session {
     pub host: Arc<Host>,
     pub gateway: Arc<Gateway>,
-    pub data_dir: PathBuf,
 }
 
 /// Jobs with a clock of their own, which are recorded, shown, and cancelled with `stop`.
@@ -46,7 +45,9 @@ pub fn jobs(
 
 impl Session {
     pub fn open(settings: &Settings, history: History, jobs: Arc<Jobs>, page_size: Option<usize>) -> Result<Self> {
-        let (data_dir, registry) = (settings.data_dir.clone(), settings.registry()?);
+        let data_dir = settings.data_dir.canonicalize().or_fail(settings.data_dir.display())?;
+        let (cache_dir, registry) =
+            (std::path::absolute(&settings.cache_dir).or_fail("the cache")?, settings.registry()?);
         let events = Arc::new(Events::open(&data_dir));
         let log = events.clone();
         let lake = Lake::open(&data_dir, Arc::new(move |writes| log.record(writes)))?;
@@ -59,6 +60,8 @@ impl Session {
         let sidecars = muslin_runtime::Sidecars::new(&data_dir);
         let managed = muslin_managed::Store::new(&data_dir);
         let host = Host::new(Services {
+            data_dir,
+            cache_dir,
             registry,
             sidecars,
             managed,
@@ -70,7 +73,7 @@ impl Session {
             events,
             jobs,
         });
-        Ok(Self { gateway: Gateway::new(host.clone(), page_size), host, data_dir })
+        Ok(Self { gateway: Gateway::new(host.clone(), page_size), host })
     }
 
     /// Does blocking work without holding up a server's other requests.
@@ -92,7 +95,7 @@ impl Session {
         let staging = self.host.lake.staging().clone();
         let cx = Context { staging, cancellation: stop.clone(), runtime: tokio::runtime::Handle::current() };
         let (folder, loading) = (folder.map(Path::to_owned), loading.clone());
-        self.blocking(move |Self { host, data_dir, .. }| {
+        self.blocking(move |Self { host, .. }| {
             let types = host.registry.recognised_types().map(|known| KnownType {
                 name: known.name.clone(),
                 aliases: known.aliases.clone(),
@@ -106,7 +109,7 @@ impl Session {
                 folder: folder.as_deref(),
                 config: loading.config.as_deref(),
                 allowed_folders: &loading.allowed_folders,
-                data_dir,
+                data_dir: &host.data_dir,
                 types: &Vec::from_iter(types),
                 precedence,
             };

@@ -1,7 +1,7 @@
 //! Accepts connections, and serves HTTP/1 or HTTP/2 on each.
 
 use crate::tls::Certificates;
-use crate::{Gateway, callbacks, draining, events};
+use crate::{Gateway, callbacks, draining, events, proxy};
 use axum::Router;
 use axum::response::Response;
 use futures::FutureExt;
@@ -123,6 +123,7 @@ impl Listener {
         let (method, target) = (request.method().clone(), request.uri().clone());
         let mut response = match entrance {
             Entrance::Plain if method == Method::CONNECT => self.tunnel(request).await,
+            Entrance::Plain if let Some(url) = proxy::destination(&request) => self.forward(url, request).await,
             _ => self.gateway.route(&entrance, &self.own_routes, draining::drained(request)).await,
         };
         crate::spelling::respell(&mut response).await;

@@ -45,9 +45,7 @@ impl Gateway {
             return call(&self.routers().flight, request).await;
         }
         match service {
-            None | Some(Service::Api) if request.uri().path().starts_with("/_muslin/") => {
-                call(own_routes, request).await
-            }
+            None | Some(Service::Api) if is_own(request.uri().path()) => call(own_routes, request).await,
             Some(service) => self.deliver(service, &origin, "", request).await,
             None => {
                 let (service, prefix) = service_of_path(request.uri().path());
@@ -75,6 +73,11 @@ impl Gateway {
         request.extensions_mut().insert(BaseUrl(format!("{origin}{prefix}")));
         call(router, request).await
     }
+}
+
+/// What Muslin adds under a workspace is served with the rest of the API.
+fn is_own(path: &str) -> bool {
+    path.strip_prefix("/_muslin/").is_some_and(|rest| !rest.starts_with("workspaces/"))
 }
 
 /// On loopback every service shares one host. Returns the one that a path means, and the prefix that said so.

@@ -1,4 +1,6 @@
 //! Entra's endpoints: discovery, signing keys and the client credentials flow, in versions 1 and 2.
+//!
+//! A sidecar has no client secret. It renews the refresh token of its job.
 
 use axum::extract::rejection::FormRejection;
 use axum::extract::{DefaultBodyLimit, Path, State};
@@ -8,8 +10,9 @@ use axum::{Extension, Form, Json, Router};
 use headers::authorization::Basic;
 use headers::{Authorization, HeaderMapExt};
 use http::{HeaderMap, Method, StatusCode, header};
+use muslin_catalog::Principal;
 use muslin_error::{Error, ErrorKind};
-use muslin_identity::{BaseUrl, TOKEN_LIFETIME};
+use muslin_identity::{Audience, BaseUrl, JOB_TOKEN_LIFETIME, TOKEN_LIFETIME};
 use muslin_runtime::Host;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -119,6 +122,7 @@ struct TokenRequest {
     client_id: String,
     client_secret: String,
     client_assertion: Option<String>,
+    refresh_token: String,
     scope: String,
     /// Version 1 has this in place of a scope.
     resource: Option<String>,
@@ -132,13 +136,28 @@ async fn token(
 ) -> Result<impl IntoResponse> {
     known_tenant(&host, &tenant)?;
     let Form(request) = form.map_err(|rejection| refuse("invalid_request", rejection.body_text()))?;
-    if request.grant_type != "client_credentials" {
-        let message = format!(
-            "AADSTS70003: the grant type is `{}`, and Muslin has only `client_credentials`",
-            request.grant_type
-        );
-        return Err(refuse("unsupported_grant_type", message));
-    }
+    let (principal, scope, lifetime) = match request.grant_type.as_str() {
+        "client_credentials" => (client(&host, &headers, &request)?, request.wanted()?, TOKEN_LIFETIME),
+        "refresh_token" => (holder(&host, &request)?, request.renewed()?, JOB_TOKEN_LIFETIME),
+        other => {
+            let message = format!("AADSTS70003: the grant type is `{other}`, and Muslin has only `client_credentials`");
+            return Err(refuse("unsupported_grant_type", message));
+        }
+    };
+    let (token, seconds) = (host.identity.issue(&principal, scope, lifetime)?, lifetime.as_secs());
+    let body = match &request.resource {
+        None => {
+            json!({"token_type": "Bearer", "expires_in": seconds, "ext_expires_in": seconds, "access_token": token})
+        }
+        Some(resource) => json!({
+            "token_type": "Bearer", "expires_in": seconds.to_string(), "resource": resource, "access_token": token,
+            "expires_on": (chrono::Utc::now() + lifetime).timestamp().to_string(),
+        }),
+    };
+    Ok(([(header::CACHE_CONTROL, "no-store")], Json(body)))
+}
+
+fn client(host: &Host, headers: &HeaderMap, request: &TokenRequest) -> Result<Arc<Principal>> {
     if request.client_assertion.is_some() {
         return Err(refuse("invalid_request", "a `client_assertion` is not supported: sign in with a client secret"));
     }
@@ -146,29 +165,36 @@ async fn token(
     let decoded = |text| percent_encoding::percent_decode_str(text).decode_utf8_lossy();
     let (client_id, secret) = match &basic {
         Some(basic) => (decoded(basic.username()), decoded(basic.password())),
-        None => (request.client_id.into(), request.client_secret.into()),
+        None => (request.client_id.as_str().into(), request.client_secret.as_str().into()),
     };
-    let principal = host.identity.sign_in(&host.catalog.view(), &host.project(), &client_id, &secret)?;
-    let scopes = Vec::from_iter(request.scope.split_whitespace().filter(|scope| !IMPLIED_SCOPES.contains(scope)));
-    let scope = match (&request.resource, &scopes[..]) {
-        (_, [scope]) if scope.ends_with("/.default") => scope,
-        (Some(resource), []) if !resource.is_empty() => resource.as_str(),
-        _ => {
-            return Err(refuse(
-                "invalid_scope",
-                "AADSTS1002012: the scope must be one resource, followed by `/.default`",
-            ));
+    Ok(host.identity.sign_in(&host.catalog.view(), &host.project(), &client_id, &secret)?)
+}
+
+/// Whose job's sidecar was given the refresh token.
+fn holder(host: &Host, request: &TokenRequest) -> Result<Arc<Principal>> {
+    let header = format!("Bearer {}", request.refresh_token);
+    let found = host.identity.authenticate(&host.catalog.view(), Some(header.as_bytes()), &[Audience::Renewal]);
+    found.map_err(|error| refuse("invalid_grant", format!("AADSTS70000: {}", error.message)))
+}
+
+impl TokenRequest {
+    fn wanted(&self) -> Result<&str> {
+        let scopes = Vec::from_iter(self.scope.split_whitespace().filter(|scope| !IMPLIED_SCOPES.contains(scope)));
+        match (&self.resource, &scopes[..]) {
+            (_, [scope]) if scope.ends_with("/.default") => Ok(scope),
+            (Some(resource), []) if !resource.is_empty() => Ok(resource),
+            _ => Err(refuse("invalid_scope", "AADSTS1002012: the scope must be one resource, followed by `/.default`")),
         }
-    };
-    let (token, seconds) = (host.identity.issue(&principal, scope, TOKEN_LIFETIME)?, TOKEN_LIFETIME.as_secs());
-    let body = match &request.resource {
-        None => {
-            json!({"token_type": "Bearer", "expires_in": seconds, "ext_expires_in": seconds, "access_token": token})
+    }
+
+    /// Hadoop's client names no scope when it renews, and means storage.
+    fn renewed(&self) -> Result<&str> {
+        let is_unsaid = self.scope.is_empty() && self.resource.is_none();
+        match if is_unsaid { Audience::Storage.resource() } else { self.wanted()? } {
+            scope if Audience::claim(scope) == Audience::Renewal.resource() => {
+                Err(refuse("invalid_scope", "a refresh token cannot prolong itself"))
+            }
+            scope => Ok(scope),
         }
-        Some(resource) => json!({
-            "token_type": "Bearer", "expires_in": seconds.to_string(), "resource": resource, "access_token": token,
-            "expires_on": (chrono::Utc::now() + TOKEN_LIFETIME).timestamp().to_string(),
-        }),
-    };
-    Ok(([(header::CACHE_CONTROL, "no-store")], Json(body)))
+    }
 }

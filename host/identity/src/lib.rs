@@ -15,7 +15,7 @@ pub use certificates::Authority;
 pub use clients::is_same_secret;
 pub use secrets::Secrets;
 pub use services::{BaseUrl, Service, hosts};
-pub use tokens::{Audience, TOKEN_LIFETIME};
+pub use tokens::{Audience, JOB_TOKEN_LIFETIME, TOKEN_LIFETIME};
 
 use muslin_error::Result;
 use std::path::Path;

@@ -17,6 +17,9 @@ use uuid::Uuid;
 /// As Entra's default.
 pub const TOKEN_LIFETIME: Duration = Duration::from_secs(3600);
 
+/// Of what a job's sidecar holds. Engines read a token once, and Fabric ends a job after a week.
+pub const JOB_TOKEN_LIFETIME: Duration = Duration::from_secs(7 * 24 * 3600);
+
 const SUBJECT: &str = "the key that signs tokens";
 
 /// What a token is for.
@@ -26,6 +29,8 @@ pub enum Audience {
     Storage,
     Vault,
     Database,
+    /// Sign-in takes it as a refresh token, for any of the others.
+    Renewal,
 }
 
 impl Audience {
@@ -35,6 +40,7 @@ impl Audience {
             Self::Storage => "https://storage.azure.com",
             Self::Vault => "https://vault.azure.net",
             Self::Database => "https://database.windows.net",
+            Self::Renewal => "urn:muslin:renewal",
         }
     }
 

@@ -49,6 +49,10 @@ impl Lake {
         Ok(Self { root: data_dir.join("onelake"), staging, observer, shared: Arc::default() })
     }
 
+    pub fn folder(&self) -> &Path {
+        &self.root
+    }
+
     pub fn staging(&self) -> &Staging {
         &self.staging
     }

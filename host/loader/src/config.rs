@@ -24,6 +24,7 @@ pub struct Config {
     pub connections: BTreeMap<String, ConnectionConfig>,
     pub items: BTreeMap<String, ItemConfig>,
     pub setup: Vec<SetupConfig>,
+    pub sidecars: BTreeMap<String, Map<String, Value>>,
     /// How messages name the file.
     #[serde(skip)]
     pub file: String,

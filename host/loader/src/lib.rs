@@ -116,7 +116,8 @@ pub fn load(request: &Request, catalog: &Catalog, lake: &Lake, cx: &Context) -> 
         let found = view.scope(origin.as_deref()).named(&item).map(|item| Binding::Item(item.id));
         connection.binding = found.map_err(|it| it.within(format!("{file}: connection `{}`", connection.names[0])));
     }
-    let project = Project { origin, connections, vaults, tenant_aliases: config.tenant_aliases, ..Project::default() };
+    let Config { tenant_aliases, sidecars, .. } = config;
+    let project = Project { origin, connections, vaults, tenant_aliases, sidecars, ..Project::default() };
     Ok(Loaded { project, setup })
 }
 

@@ -22,6 +22,7 @@ mod generated {
             "muslin:plugin/managed.execution": muslin_managed::Execution,
             "muslin:plugin/rows.row-stream": crate::imports::RowStream,
             "muslin:plugin/rows.tally": muslin_engine::Tally,
+            "muslin:plugin/sidecars.channel": crate::imports::Channel,
         },
     });
 }

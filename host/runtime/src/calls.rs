@@ -112,9 +112,9 @@ impl Caller {
             let (item, _listed) = (&*self.job.item, listed);
             self.require(item, Role::Contributor)?;
             self.properties(item).await?;
-            let job_type = &self.host.registry.item_type(&item.item_type)?.job(&job_type)?.name;
-            let mut instance = self.provider(item).await?;
-            call!(instance, item_type.call_run(&item.into(), job_type, &parameters))
+            let (plugin, job_type) = self.host.registry.job(&item.item_type, &job_type)?;
+            let mut instance = Instance::new(&self, plugin).await?;
+            call!(instance, item_type.call_run(&item.into(), &job_type.name, &parameters))
                 .map(|outcome| instance.outcome(outcome))
         };
         async { run.await.unwrap_or_else(|error| Err(error).into()) }

@@ -3,6 +3,7 @@
 use crate::instance::Caller;
 use crate::outbound::{Clients, Emulator};
 use crate::{Compiler, ItemChange, QueryableTable, Registry, Reply, Route};
+use muslin_catalog::database::Durability;
 use muslin_catalog::{Catalog, Item, Principal, Project};
 use muslin_engine::{Context, Rows};
 use muslin_error::{Error, Result};
@@ -13,6 +14,7 @@ use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::ops::Deref;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock, Weak};
 use tokio::runtime::Handle;
 use tokio::sync::Semaphore;
@@ -21,6 +23,9 @@ use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 pub struct Services {
+    /// Both are full paths, since sidecars are told them.
+    pub data_dir: PathBuf,
+    pub cache_dir: PathBuf,
     pub registry: Registry,
     pub compiler: Arc<Compiler>,
     pub catalog: Catalog,
@@ -43,6 +48,7 @@ pub struct Host {
     pub(crate) clients: Clients,
     pub(crate) emulator: OnceLock<Weak<dyn Emulator>>,
     pub(crate) runtime: Handle,
+    ca_bundle: OnceLock<Result<PathBuf>>,
     /// One for each session that may yet be opened.
     pub(crate) sessions: Arc<Semaphore>,
     /// Is held while items with sessions are prepared, since each may prepare others while it holds locks.
@@ -67,9 +73,33 @@ impl Deref for Host {
 impl Host {
     /// Must be called inside the Tokio runtime.
     pub fn new(services: Services) -> Arc<Self> {
-        let (project, running, callbacks, clients, emulator, preparing) = Default::default();
+        let (project, running, callbacks, clients, emulator, ca_bundle, preparing) = Default::default();
         let (runtime, sessions) = (Handle::current(), Arc::new(Semaphore::new(crate::MAX_SESSIONS)));
-        Arc::new(Self { services, project, running, callbacks, clients, emulator, runtime, sessions, preparing })
+        Arc::new(Self {
+            services,
+            project,
+            running,
+            callbacks,
+            clients,
+            emulator,
+            runtime,
+            ca_bundle,
+            sessions,
+            preparing,
+        })
+    }
+
+    /// The file of certificates that clients trust, which the first call writes. It blocks.
+    pub fn ca_bundle(&self) -> Result<&Path> {
+        let write = || {
+            let (path, bundle) = (self.data_dir.join("ca-bundle.pem"), self.identity.authority()?.bundle());
+            crate::replace_file(&path, bundle.as_bytes(), 0o600, Durability::Unsynced).map(|()| path)
+        };
+        self.ca_bundle.get_or_init(write).as_deref().map_err(Error::clone)
+    }
+
+    pub(crate) fn private_url(&self) -> Result<String> {
+        self.emulator.get().and_then(Weak::upgrade).ok_or_else(Error::cancelled)?.private_url()
     }
 
     /// The project that this process was started on.
@@ -114,9 +144,9 @@ impl Host {
         running.iter().filter(|(job, (item, _))| is_meant(**job, *item)).for_each(|(_, (_, stop))| stop.cancel());
     }
 
-    /// Has the item's plugin read its definition, and fails with what is wrong with it.
-    pub async fn prepare(self: &Arc<Self>, actor: &Actor, item: &Arc<Item>) -> Result<()> {
-        self.visit(actor, item, |caller| async move { caller.properties(&caller.job.item).await.map(drop) }).await
+    /// Has the item's plugin read its definition. Returns its properties as JSON text, or what is wrong with it.
+    pub async fn prepare(self: &Arc<Self>, actor: &Actor, item: &Arc<Item>) -> Result<String> {
+        self.visit(actor, item, |caller| async move { caller.properties(&caller.job.item).await }).await
     }
 
     /// Puts a changed item, which is not stored yet, before its plugin. Returns it with the plugin's amendments.

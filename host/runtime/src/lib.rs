@@ -56,4 +56,4 @@ pub use replace::replace_file;
 pub use saved::{ConnectionType, SavedCredentials};
 pub use sessions::{LastResult, MAX_SESSIONS, Response, Responses, SCRIPT_FAILED, Session};
 pub use settings::Schema;
-pub use sidecars::{Sidecar, Sidecars};
+pub use sidecars::{Introduction, Sidecar, Sidecars};

@@ -41,6 +41,9 @@ pub struct Manifest {
     pub routes: Vec<Route>,
     #[serde(default)]
     pub sidecars: Vec<Sidecar>,
+    /// By the name of an item type that another plugin provides: jobs of its items that this plugin runs.
+    #[serde(default)]
+    pub jobs: BTreeMap<String, Vec<JobType>>,
 }
 
 #[derive(Deserialize)]
@@ -112,8 +115,17 @@ pub struct JobType {
     pub name: String,
     #[serde(default)]
     pub aliases: Vec<String>,
-    /// A JSON pointer to the job's parameters, within the body of a request that starts it.
-    pub parameters: String,
+    /// A JSON pointer to the job's parameters, within the body of a request that starts it. With none, only a plugin
+    /// starts the job.
+    pub parameters: Option<String>,
+    /// The name of a parameter that holds the rest of that body's `executionData`.
+    pub rest: Option<String>,
+}
+
+impl JobType {
+    fn is_named(&self, name: &str) -> bool {
+        self.aliases.iter().chain([&self.name]).any(|it| it.eq_ignore_ascii_case(name))
+    }
 }
 
 #[derive(Clone, Deserialize, Eq, PartialEq)]
@@ -127,6 +139,8 @@ pub struct Route {
     pub item_type: String,
     /// The least that the caller must be in the workspace.
     pub role: Role,
+    /// The HTTP status of a reply with content, if not 200.
+    pub status: Option<u16>,
 }
 
 #[derive(Deserialize)]
@@ -178,10 +192,9 @@ impl ItemType {
     }
 
     /// A job by its name or an alias, in any letter case. `DefaultJob` is Fabric's name for the default one.
-    pub fn job(&self, name: &str) -> Result<&JobType> {
+    pub(crate) fn job(&self, name: &str) -> Result<&JobType> {
         let name = self.default_job.as_deref().filter(|_| name.eq_ignore_ascii_case("DefaultJob")).unwrap_or(name);
-        let is_meant = |job: &&JobType| job.aliases.iter().chain([&job.name]).any(|it| it.eq_ignore_ascii_case(name));
-        self.jobs.iter().find(is_meant).ok_or_else(|| {
+        self.jobs.iter().find(|job| job.is_named(name)).ok_or_else(|| {
             let (item_type, known) = (&self.name, Vec::from_iter(self.jobs.iter().map(|job| &job.name)));
             let error = match name {
                 _ if self.stored_only => self.only_stored("run"),
@@ -245,7 +258,15 @@ impl Manifest {
             wording: format!("the route `{method} {path}`"),
         });
         let sidecars = self.sidecars.iter().map(move |it| of("sidecar", &it.name));
-        item_types.chain(activities).chain(connectors).chain(connection_types).chain(routes).chain(sidecars)
+        let jobs = self.jobs.iter().flat_map(|(name, jobs)| {
+            jobs.iter().map(move |job| Provision { name, wording: format!("the job `{}` of a {name}", job.name) })
+        });
+        item_types.chain(activities).chain(connectors).chain(connection_types).chain(routes).chain(sidecars).chain(jobs)
+    }
+
+    pub(crate) fn added_job(&self, item_type: &str, name: &str) -> Option<&JobType> {
+        let (_, jobs) = self.jobs.iter().find(|(known, _)| known.eq_ignore_ascii_case(item_type))?;
+        jobs.iter().find(|job| job.is_named(name))
     }
 
     /// Gives up all that it provides for the type of this name.
@@ -257,6 +278,7 @@ impl Manifest {
         self.connection_types.retain(|it| is_other(&it.name));
         self.routes.retain(|it| is_other(&it.item_type));
         self.sidecars.retain(|it| is_other(&it.name));
+        self.jobs.retain(|item_type, _| is_other(item_type));
     }
 
     /// `settings` is called only if the type has a schema.

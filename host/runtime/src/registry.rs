@@ -1,6 +1,6 @@
 //! Which plugins exist and what each may do. `plugins.toml` alone decides both.
 
-use crate::manifest::{BindingKind, ItemType, Manifest, Route};
+use crate::manifest::{BindingKind, ItemType, JobType, Manifest, Route};
 use crate::{ConnectionType, Driver, Plugin, PluginsFile};
 use muslin_catalog::Item;
 use muslin_error::{Error, Result};
@@ -102,6 +102,16 @@ impl Registry {
         let has_it = |it: &Manifest| it.item_types.iter().any(|known| known.name.eq_ignore_ascii_case(item_type));
         let found = found.ok_or_else(|| self.missing(&format!("the item type `{item_type}`"), has_it));
         found.map(|&(plugin, index)| (&self.plugins[plugin], &self.plugins[plugin].manifest.item_types[index]))
+    }
+
+    /// A job of this type of item, and the plugin that runs it: the type's own, or one that adds the job to it.
+    pub fn job(&self, item_type: &str, name: &str) -> Result<(&Arc<Plugin>, &JobType)> {
+        let mut added = self.plugins.iter().filter_map(|it| Some((it, it.manifest.added_job(item_type, name)?)));
+        if let Some(found) = added.next() {
+            return Ok(found);
+        }
+        let (plugin, known) = self.provider(item_type)?;
+        Ok((plugin, known.job(name)?))
     }
 
     /// Empty if the item has none.

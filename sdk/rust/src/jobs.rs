@@ -6,7 +6,10 @@ use crate::{Outcome, Result, clock, json};
 use serde_json::{Map, Value};
 use std::time::Duration;
 
-pub use wit::{RecordedStep, Run, Started, Status, Step, StepEnd, Ticket, begin_step, cancel, runs, steps_of};
+pub use wit::{
+    RecordedRun, RecordedStep, Run, Started, Status, Step, StepEnd, Ticket, begin_step, cancel, runs, runs_of,
+    steps_of, stop,
+};
 
 pub struct Completion {
     pub ticket: Ticket,
@@ -22,6 +25,11 @@ pub fn start_activity(step: Step, activity_type: &str, settings: &Value) -> Resu
 /// Starts the item's default job. A `detached` job outlives this one and never reports back.
 pub fn start_item(item: &Item, parameters: Map<String, Value>, detached: bool) -> Result<Started> {
     wit::start_item(&item.id, &Value::Object(parameters).to_string(), detached)
+}
+
+/// Likewise for any of its jobs.
+pub fn start_job(item: &Item, job_type: &str, parameters: Map<String, Value>, detached: bool) -> Result<Started> {
+    wit::start_job(&item.id, job_type, &Value::Object(parameters).to_string(), detached)
 }
 
 pub fn start_timer(duration: Duration) -> Ticket {

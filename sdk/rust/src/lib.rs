@@ -26,6 +26,7 @@ pub mod json;
 pub mod log;
 pub mod routes;
 mod sending;
+pub mod sidecars;
 mod traits;
 
 pub use error::{Error, ErrorKind, Result};
@@ -125,11 +126,6 @@ pub mod rows {
         PathStep, ProjectedColumn, RowStream, SkippedRow, SourceFile, Tally, ValueSource, count, decode, decode_fields,
         encode, flatten, infer_types, nest, project, without_blanks,
     };
-}
-
-/// Programs that run beside the host, outside the sandbox.
-pub mod sidecars {
-    pub use crate::wit::sidecars::port;
 }
 
 /// Object stores, as directories.

@@ -3,7 +3,7 @@
 mod watch;
 
 use crate::arguments::{Loading, Serving};
-use crate::data_dir::{self, Claim, ServerInfo};
+use crate::data_dir::{Claim, ServerInfo};
 use crate::remote::Performer;
 use crate::session::{self, Session};
 use crate::settings::Settings;
@@ -114,13 +114,11 @@ fn print_logs(event: &Event) {
 /// Writes the bundle of certificates, and gathers what a client needs.
 fn describe(session: &Session, address: std::net::SocketAddr) -> Result<ServerInfo> {
     let (identity, administrator) = (&session.host.identity, Principal::administrator());
-    let ca_bundle = session.data_dir.canonicalize().or_fail(session.data_dir.display())?.join("ca-bundle.pem");
-    data_dir::replace(&ca_bundle, identity.authority()?.bundle().as_bytes(), 0o600)?;
     Ok(ServerInfo {
         url: format!("http://{address}"),
         proxy: format!("http://{address}"),
         flight: format!("grpc://{address}"),
-        ca_bundle,
+        ca_bundle: session.host.ca_bundle()?.to_owned(),
         tenant_id: identity.tenant_id()?,
         client_id: identity.client_id(administrator)?,
         client_secret: identity.client_secret(administrator)?,

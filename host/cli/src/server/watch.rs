@@ -29,7 +29,8 @@ impl Watch {
         let real = |path: &Path| path.canonicalize().or_fail(&subject);
         let (root, config) = (real(folder)?, loading.config.as_deref().map(real).transpose()?);
         let (changed, host) = (Arc::new(Notify::new()), Arc::downgrade(&session.host));
-        let (signal, data_dir, watched) = (changed.clone(), real(&session.data_dir)?, (root.clone(), config.clone()));
+        let (signal, data_dir, watched) =
+            (changed.clone(), session.host.data_dir.clone(), (root.clone(), config.clone()));
         let matters = move |path: &PathBuf| {
             let (root, config) = &watched;
             let project = host.upgrade().map(|host| host.project()).unwrap_or_default();

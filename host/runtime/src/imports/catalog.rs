@@ -13,9 +13,7 @@ impl Host for State {
     async fn find(&mut self, workspace: Option<String>, reference: String, item_type: String) -> Result<Item> {
         let caller = self.granted(Catalog)?;
         let (view, here) = (caller.host.catalog.view(), caller.job.item.workspace_id);
-        let scope = view.scope_around(here);
-        let named = workspace.and_then(|workspace| scope.workspace(workspace.trim()));
-        let item = scope.find(named.map_or(here, |workspace| workspace.id), &reference, &item_type)?;
+        let item = view.find_from(here, workspace.as_deref(), &reference, &item_type)?;
         caller.require(item, Viewer)?;
         item.fault.clone().map_or(Ok(item.as_ref().into()), Err)
     }

@@ -2,7 +2,7 @@
 
 use crate::Capability::{Clock, Jobs};
 use crate::bindings::wit;
-use crate::bindings::wit::jobs::{Completion, RecordedStep, Run, Started, Status, StepEnd};
+use crate::bindings::wit::jobs::{Completion, RecordedRun, RecordedStep, Run, Started, Status, StepEnd};
 use crate::given::Assignment;
 use crate::instance::{Caller, State};
 use muslin_catalog::Role;
@@ -38,6 +38,24 @@ impl wit::jobs::Host for State {
             .await
     }
 
+    async fn runs_of(&mut self, item_id: String) -> Result<Vec<RecordedRun>> {
+        let caller = self.granted(Jobs)?;
+        let (item, host) = (caller.item(&item_id, Role::Viewer)?, caller.host.clone());
+        let records = caller.blocking(move |_| host.history.runs_of(item.id)).await?;
+        let run = |record: &Record| {
+            let (run, RecordedStep { started, end, .. }) = (record.node.run.as_ref()?, recorded(record));
+            Some(RecordedRun { id: run.job_id.to_string(), job_type: run.job_type.clone(), started, end })
+        };
+        Ok(records.iter().filter_map(run).collect())
+    }
+
+    async fn stop(&mut self, item_id: String, job_id: String) -> Result<()> {
+        let caller = self.granted(Jobs)?;
+        let item = caller.item(&item_id, Role::Contributor)?;
+        caller.host.cancel(|job, of| of == item.id && job_id.parse() == Ok(job));
+        Ok(())
+    }
+
     async fn runs(&mut self) -> wasmtime::Result<Vec<Run>> {
         let run = |job: &Job| Run {
             id: job.id.to_string(),
@@ -57,9 +75,20 @@ impl wit::jobs::Host for State {
 
     async fn start_item(&mut self, item_id: String, parameters: String, detached: bool) -> Result<Started> {
         let caller = self.granted(Jobs)?;
+        let job_type = caller.host.registry.default_job(&*caller.item(&item_id, Role::Contributor)?);
+        self.start_job(item_id, job_type, parameters, detached).await
+    }
+
+    async fn start_job(
+        &mut self,
+        item_id: String,
+        job_type: String,
+        parameters: String,
+        detached: bool,
+    ) -> Result<Started> {
+        let caller = self.granted(Jobs)?;
         let item = caller.item(&item_id, Role::Contributor)?;
         let Caller { host, actor, job, .. } = caller;
-        let job_type = host.registry.default_job(&item);
         let subject = Subject::Run(item, job_type.clone());
         job.start_child(subject, detached, |child| Caller::new(host, actor, child).run_item(job_type, parameters))
             .map(started)

@@ -26,6 +26,7 @@ pub use http::ResponseBody;
 pub(crate) use http::Session as HttpSession;
 pub(crate) use output::Output;
 pub use rows::RowStream;
+pub use sidecars::Channel;
 
 use crate::bindings::wit;
 use crate::instance::State;

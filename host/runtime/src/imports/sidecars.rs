@@ -1,10 +1,22 @@
-//! `sidecars`: where a program that a manifest declares serves a workspace.
+//! `sidecars`: where a program that a manifest declares serves a workspace, and conversations with it.
 
 use crate::Capability;
-use crate::bindings::wit::sidecars::Host;
+use crate::bindings::wit::sidecars::{Host, HostChannel};
 use crate::instance::State;
+use crate::sidecars::Stream;
+use futures::{SinkExt, TryStreamExt};
 use muslin_catalog::Role;
-use muslin_error::{Error, Result};
+use muslin_error::{Error, OrFail, Result};
+use std::io::ErrorKind;
+use tokio_util::codec::{Framed, LengthDelimitedCodec};
+use wasmtime::component::Resource;
+
+const MAX_MESSAGE_BYTES: usize = 32 << 20;
+
+const SUBJECT: &str = "the channel to the sidecar";
+
+/// Each message is four bytes of length, and then JSON.
+pub struct Channel(Framed<Stream, LengthDelimitedCodec>);
 
 impl Host for State {
     async fn port(&mut self, name: String, workspace_id: String) -> Result<u16> {
@@ -13,5 +25,38 @@ impl Host for State {
         caller.host.catalog.view().require(&caller.actor.principal, workspace, Role::Viewer)?;
         let host = caller.host.clone();
         caller.blocking(move |_| host.sidecar_port(&name, workspace)).await
+    }
+}
+
+impl HostChannel for State {
+    async fn open(&mut self, name: String, greeting: String) -> Result<Resource<Channel>> {
+        let caller = self.granted(Capability::Sidecar)?;
+        caller.require(&caller.job.item, Role::Contributor)?;
+        let declared = self.plugin.manifest.sidecars.iter().find(|it| it.name == name).cloned();
+        let sidecar = declared.ok_or_else(|| Error::denied(format!("{} declares no sidecar `{name}`", self.plugin)))?;
+        let opening = caller.open_channel(sidecar, serde_json::from_str(&greeting).map_err(Error::invalid)?);
+        let stream = caller.job.cancellation.run_until_cancelled(opening).await.ok_or_else(Error::cancelled)??;
+        let mut framing = LengthDelimitedCodec::builder();
+        self.give(Channel(framing.little_endian().max_frame_length(MAX_MESSAGE_BYTES).new_framed(stream)))
+    }
+
+    async fn send(&mut self, channel: Resource<Channel>, message: String) -> Result<()> {
+        let cancellation = self.caller.job.cancellation.clone();
+        let sending = self.get(&channel)?.0.send(bytes::Bytes::from(message));
+        cancellation.run_until_cancelled(sending).await.ok_or_else(Error::cancelled)?.or_fail(SUBJECT)
+    }
+
+    async fn receive(&mut self, channel: Resource<Channel>) -> Result<Option<String>> {
+        self.meter.made_progress();
+        let cancellation = self.caller.job.cancellation.clone();
+        let arrival = self.get(&channel)?.0.try_next();
+        match cancellation.run_until_cancelled(arrival).await.ok_or_else(Error::cancelled)? {
+            Err(error) if error.kind() == ErrorKind::ConnectionReset => Ok(None),
+            frame => frame.or_fail(SUBJECT)?.map(|it| String::from_utf8(it.into()).or_fail(SUBJECT)).transpose(),
+        }
+    }
+
+    async fn drop(&mut self, channel: Resource<Channel>) -> wasmtime::Result<()> {
+        self.release(channel)
     }
 }

@@ -1,10 +1,12 @@
 //! Sidecars: programs that manifests declare, for what cannot live in a sandbox.
 //!
 //! The host listens, on a port for each sidecar and workspace, and hands every socket that it accepts to the program.
-//! So an address costs no process, and no byte of a connection passes through the host.
+//! So an address costs no process, and no byte of a connection passes through the host. A plugin's
+//! channel to the program is handed over in the same way.
 //!
 //! Invariant: a program runs only if the plugin that declares it holds the `sidecar` grant.
 
+mod channels;
 #[cfg(unix)]
 mod ports;
 #[cfg(unix)]
@@ -14,6 +16,8 @@ use crate::{Capability, Host, Manifest, Registry};
 use muslin_error::Result;
 use serde::Deserialize;
 
+pub use channels::Introduction;
+pub(crate) use channels::Stream;
 #[cfg(unix)]
 pub use ports::Sidecars;
 
@@ -24,6 +28,11 @@ pub struct Sidecar {
     pub name: String,
     /// A program on the `PATH`, and its arguments. `muslin` is this very binary.
     pub command: Vec<String>,
+    /// Another, which must succeed first. It has no time limit, and what it prints goes to the job that waits.
+    pub setup: Option<Vec<String>>,
+    /// The variables that both inherit, beside a few harmless ones. A name may end in `*`.
+    #[serde(default)]
+    pub variables: Vec<String>,
 }
 
 impl Registry {
@@ -62,6 +71,13 @@ impl Host {
         #[cfg(unix)]
         return self.sidecars.port(self, sidecar, workspace).inspect_err(|error| tracing::warn!("{error}"));
         #[cfg(not(unix))]
-        Err(muslin_error::Error::unsupported(format!("the sidecar `{}` needs Unix", sidecar.name)))
+        Err(sidecar.needs_unix())
+    }
+}
+
+#[cfg(not(unix))]
+impl Sidecar {
+    fn needs_unix(&self) -> muslin_error::Error {
+        muslin_error::Error::unsupported(format!("the sidecar `{}` needs Unix", self.name))
     }
 }

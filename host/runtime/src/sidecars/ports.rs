@@ -38,6 +38,10 @@ impl Sidecars {
         Self { records: data_dir.join("sidecars"), by_name: Mutex::default() }
     }
 
+    pub(super) fn process(&self, sidecar: &Sidecar) -> Arc<Process> {
+        self.by_name.lock().entry(sidecar.name.clone()).or_insert_with(|| Served::new(sidecar)).process.clone()
+    }
+
     pub(super) fn port(&self, host: &Arc<Host>, sidecar: &Sidecar, workspace: Uuid) -> Result<u16> {
         let mut by_name = self.by_name.lock();
         let served = by_name.entry(sidecar.name.clone()).or_insert_with(|| Served::new(sidecar));
@@ -114,7 +118,8 @@ async fn accept(listener: tokio::net::TcpListener, host: Weak<Host>, process: Ar
     loop {
         let accepted = listener.accept().await.and_then(|(socket, _)| socket.into_std());
         let Some(host) = host.upgrade() else { return };
-        let handed = async { process.hand(&host, workspace, accepted.or_fail("cannot accept a connection")?).await };
+        let handed =
+            async { process.hand_connection(&host, workspace, accepted.or_fail("cannot accept a connection")?).await };
         if let Err(error) = handed.await {
             tracing::warn!("{error}");
             // Whatever the cause, it is unlikely to have passed at once.

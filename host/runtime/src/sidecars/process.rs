@@ -1,35 +1,41 @@
 //! A sidecar's process, which starts when a connection finds none running.
 //!
-//! Its standard input is a Unix socket. For each connection the host sends four bytes of length, with the socket
-//! attached, and then a [`Handover`] as JSON. The program answers with one byte, and exits when its input ends,
-//! which it does however the host dies.
+//! Its standard input is a Unix socket. For each connection or channel the host sends four bytes of length, with the socket
+//! attached, and then JSON: for a connection, a [`Handover`]. The program answers with one byte, and exits when its
+//! input ends, which it does however the host dies.
 //!
-//! Invariant: it is given no secret but the key of its own certificate.
+//! Invariant: it is given no secret but the key of its own certificate, or the token of a channel's job.
 
 use super::Sidecar;
 use crate::Host;
+use crate::instance::Caller;
 use muslin_error::{Error, OrFail, Result};
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use rustix::process::{Pid, Signal};
 use serde::Serialize;
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
 use std::net::TcpStream;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::process::Stdio;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
-use tokio::io::{AsyncReadExt, AsyncWriteExt, Interest};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader, Interest};
 use tokio::net::UnixStream;
 use tokio::process::Command;
 use tokio::sync::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 use uuid::Uuid;
 
-/// All that it inherits of the environment.
+/// What it inherits of the environment, beside what its manifest lists.
 const VARIABLES: [&str; 8] = ["HOME", "LANG", "LC_ALL", "MUSLIN_LOG", "PATH", "RUST_BACKTRACE", "TMPDIR", "TZ"];
 
 /// How long it may take to start and accept a connection.
 const PATIENCE: Duration = Duration::from_secs(60);
+
+/// How much of what a failed set-up printed goes into the error.
+const QUOTED_LINES: usize = 12;
 
 /// Well within a certificate's life, however long the host runs.
 const RENEWAL: Duration = Duration::from_secs(24 * 3600);
@@ -54,7 +60,8 @@ struct Description {
 
 pub struct Process {
     sidecar: Sidecar,
-    state: Mutex<(Option<Description>, Option<Running>)>,
+    description: Mutex<Option<Description>>,
+    running: Mutex<Option<Running>>,
 }
 
 /// Dropping it kills the process.
@@ -63,57 +70,116 @@ struct Running {
     _watching: AbortOnDropHandle<()>,
 }
 
+/// Dropping it kills a process with all that it has started.
+struct Group(Option<Pid>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.0.inspect(|leader| _ = rustix::process::kill_process_group(*leader, Signal::KILL));
+    }
+}
+
 impl Process {
     pub fn new(sidecar: Sidecar) -> Self {
-        Self { sidecar, state: Mutex::default() }
+        Self { sidecar, description: Mutex::default(), running: Mutex::default() }
     }
 
-    pub async fn hand(&self, host: &Arc<Host>, workspace_id: Uuid, socket: TcpStream) -> Result<()> {
-        let subject = format!("the sidecar `{}` took no connection", self.sidecar.name);
-        let (description, running) = &mut *self.state.lock().await;
+    pub async fn hand_connection(&self, host: &Host, workspace_id: Uuid, socket: TcpStream) -> Result<()> {
+        let description = &mut *self.description.lock().await;
         let description = match description.take().filter(|it| it.made.elapsed().is_ok_and(|age| age < RENEWAL)) {
             Some(fresh) => description.insert(fresh),
             None => description.insert(describe(host)?),
         };
-        let handover = serde_json::to_vec(&Handover { workspace_id, host: description }).or_fail(&subject)?;
-        socket.set_nonblocking(false).or_fail(&subject)?;
+        let handover = serde_json::to_vec(&Handover { workspace_id, host: description }).or_fail("a handover")?;
+        socket.set_nonblocking(false).or_fail("a connection")?;
+        self.hand(host, &handover, socket.as_fd(), |line| tracing::warn!("{line}")).await
+    }
+
+    pub async fn open_channel(self: Arc<Self>, caller: &Caller, handover: String) -> Result<UnixStream> {
+        let (ours, theirs) = socket_pair().or_fail("cannot open a channel")?;
+        let Caller { host, job, .. } = caller.clone();
+        // In a task of its own, since a handover that is cut short takes the program with it.
+        let handing = tokio::spawn(async move {
+            let show = |line| job.log(&self.sidecar.name, line);
+            self.hand(&host, handover.as_bytes(), theirs.as_fd(), show).await
+        });
+        handing.await.map_err(Error::failed)?.map(|()| ours)
+    }
+
+    async fn hand(&self, host: &Host, handover: &[u8], socket: BorrowedFd<'_>, show: impl Fn(String)) -> Result<()> {
+        let running = &mut *self.running.lock().await;
         if let Some(mut earlier) = running.take()
-            && earlier.hand(&handover, &socket).await.is_ok()
+            && earlier.hand(handover, socket).await.is_ok()
         {
             *running = Some(earlier);
             return Ok(());
         }
-        let mut started = self.start().or_fail(format_args!("cannot start {:?}", self.sidecar.command))?;
-        started.hand(&handover, &socket).await.or_fail(&subject)?;
+        let Sidecar { name, command, setup, .. } = &self.sidecar;
+        if let Some(setup) = setup {
+            self.set_up(host, setup, show).await.or_fail(format_args!("cannot set up the sidecar `{name}`"))?;
+        }
+        let mut started = self.start(host).or_fail(format_args!("cannot start {command:?}"))?;
+        started.hand(handover, socket).await.or_fail(format_args!("the sidecar `{name}` took no connection"))?;
         *running = Some(started);
         Ok(())
     }
 
-    fn start(&self) -> io::Result<Running> {
-        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
-        ours.set_nonblocking(true)?;
-        let mut words = self.sidecar.command.iter().map(String::as_str);
-        let program = words.next().unwrap_or_default();
-        let mut command = Command::new(if program == "muslin" { this_binary()? } else { program.into() });
-        let inherited = VARIABLES.iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-        command.args(words).env_clear().envs(inherited).stdin(OwnedFd::from(theirs)).stdout(io::stderr());
-        // In a group of its own, a Ctrl-C that is meant for a client in the same terminal passes it by.
-        let mut child = command.process_group(0).kill_on_drop(true).spawn()?;
+    async fn set_up(&self, host: &Host, words: &[String], show: impl Fn(String)) -> io::Result<()> {
+        let (output, theirs) = socket_pair()?;
+        let mut child =
+            self.command(host, words)?.stdin(Stdio::null()).stdout(theirs.try_clone()?).stderr(theirs).spawn()?;
+        let group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
+        let (mut lines, mut tail) = (BufReader::new(output).split(b'\n'), Vec::new());
+        while let Some(line) = lines.next_segment().await? {
+            let line = String::from_utf8_lossy(&line).into_owned();
+            tail.drain(..tail.len().saturating_sub(QUOTED_LINES - 1));
+            tail.push(line.clone());
+            show(line);
+        }
+        let status = child.wait().await?;
+        std::mem::forget(group);
+        if status.success() { Ok(()) } else { Err(io::Error::other(format!("{status}\n{}", tail.join("\n")))) }
+    }
+
+    fn start(&self, host: &Host) -> io::Result<Running> {
+        let (input, theirs) = socket_pair()?;
+        let mut child = self.command(host, &self.sidecar.command)?.stdin(theirs).stdout(io::stderr()).spawn()?;
         let name = self.sidecar.name.clone();
         let watching = tokio::spawn(async move {
             if let Ok(status) = child.wait().await {
                 tracing::warn!("the sidecar `{name}` ended ({status}); the next connection starts it again");
             }
         });
-        Ok(Running { input: UnixStream::from_std(ours)?, _watching: AbortOnDropHandle::new(watching) })
+        Ok(Running { input, _watching: AbortOnDropHandle::new(watching) })
+    }
+
+    fn command(&self, host: &Host, words: &[String]) -> io::Result<Command> {
+        let mut words = words.iter().map(String::as_str);
+        let program = words.next().unwrap_or_default();
+        let mut command = Command::new(if program == "muslin" { this_binary()? } else { program.into() });
+        let patterns = || VARIABLES.into_iter().chain(self.sidecar.variables.iter().map(String::as_str));
+        let is_listed =
+            |name: &str| patterns().any(|it| it.strip_suffix('*').map_or(it == name, |start| name.starts_with(start)));
+        let inherited = std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_listed));
+        command.args(words).env_clear().envs(inherited).env("MUSLIN_CACHE_DIR", &host.cache_dir);
+        // In a group of its own, a Ctrl-C that is meant for a client in the same terminal passes it by.
+        command.process_group(0).kill_on_drop(true);
+        Ok(command)
     }
 }
 
+/// Our end, and a blocking one for a program.
+fn socket_pair() -> io::Result<(UnixStream, OwnedFd)> {
+    let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+    ours.set_nonblocking(true)?;
+    Ok((UnixStream::from_std(ours)?, theirs.into()))
+}
+
 impl Running {
-    async fn hand(&mut self, handover: &[u8], socket: &TcpStream) -> io::Result<()> {
+    async fn hand(&mut self, handover: &[u8], socket: BorrowedFd<'_>) -> io::Result<()> {
         let message = [&(handover.len() as u32).to_le_bytes(), handover].concat();
         let send_with_socket = |input: &UnixStream| {
-            let (mut space, sockets) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [socket.as_fd()]);
+            let (mut space, sockets) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [socket]);
             let mut attached = SendAncillaryBuffer::new(&mut space);
             attached.push(SendAncillaryMessage::ScmRights(&sockets));
             Ok(rustix::net::sendmsg(input, &[IoSlice::new(&message)], &mut attached, SendFlags::empty())?)
@@ -128,11 +194,10 @@ impl Running {
 }
 
 fn describe(host: &Host) -> Result<Description> {
-    let emulator = host.emulator.get().and_then(Weak::upgrade).ok_or_else(Error::cancelled)?;
     let (certificate, key) = host.identity.authority()?.certify(&["localhost", "127.0.0.1"])?;
     let pem = |label, content: &[u8]| pem::encode(&pem::Pem::new(label, content));
     Ok(Description {
-        url: emulator.private_url()?,
+        url: host.private_url()?,
         tenant_id: host.identity.tenant_id()?,
         certificate: pem("CERTIFICATE", &certificate),
         key: pem("PRIVATE KEY", key.secret_der()),

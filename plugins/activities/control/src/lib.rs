@@ -2,10 +2,12 @@
 
 mod child_pipeline;
 mod fail;
+mod notebook;
 mod wait;
 
 use child_pipeline::{ExecutePipeline, InvokePipeline};
 use fail::Fail;
+use notebook::TridentNotebook;
 use wait::Wait;
 
-plugin_sdk::export_activity!(ExecutePipeline, Fail, InvokePipeline, Wait);
+plugin_sdk::export_activity!(ExecutePipeline, Fail, InvokePipeline, TridentNotebook, Wait);

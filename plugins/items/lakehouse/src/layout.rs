@@ -21,6 +21,8 @@ pub struct Lakehouse {
 /// The folder of a table, which need not exist yet.
 pub struct Table {
     pub directory: Directory,
+    /// From `Tables` on, as it is spelled on disk.
+    pub path: String,
     /// What messages call it.
     pub label: String,
 }
@@ -38,8 +40,12 @@ impl Lakehouse {
         let names: Vec<&str> = self.schema_folder(schema)?.into_iter().chain([name]).collect();
         names.iter().try_for_each(|name| check_name(name))?;
         self.refuse_shortcut(&format!("{TABLES}/{}", names.join("/")))?;
-        let directory = names.iter().try_fold(self.root(TABLES)?, |parent, name| child_in_any_case(&parent, name))?;
-        Ok(Table { directory, label: format!("table `{}` of lakehouse `{}`", names.join("."), self.item.name) })
+        let (mut directory, mut path) = (self.root(TABLES)?, TABLES.to_owned());
+        for name in &names {
+            let name = as_spelled(&directory, name)?;
+            (directory, path) = (directory.child(&name)?, format!("{path}/{name}"));
+        }
+        Ok(Table { directory, path, label: format!("table `{}` of lakehouse `{}`", names.join("."), self.item.name) })
     }
 
     pub fn has_schemas(&self) -> bool {
@@ -90,15 +96,16 @@ impl Lakehouse {
     }
 }
 
-fn child_in_any_case(parent: &Directory, name: &str) -> Result<Directory> {
+/// The name of the folder that `name` means in any letter case, or else `name` itself.
+fn as_spelled(parent: &Directory, name: &str) -> Result<String> {
     if parent.entry(name)?.is_some() {
-        return parent.child(name);
+        return Ok(name.to_owned());
     }
     let lower = name.to_lowercase();
     let alike: Vec<String> = folders(parent)?.into_iter().filter(|folder| folder.to_lowercase() == lower).collect();
     match alike.as_slice() {
-        [] => parent.child(name),
-        [only] => parent.child(only),
+        [] => Ok(name.to_owned()),
+        [only] => Ok(only.clone()),
         [first, second, ..] => {
             let (first, second) = (parent.label(first), parent.label(second));
             Err(Error::invalid(format!("`{name}` could mean `{first}` or `{second}`"))

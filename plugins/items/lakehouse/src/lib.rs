@@ -3,6 +3,7 @@
 //! One component is the item type, its routes, the connector that activities reach it through, and the language of
 //! `muslin query`. It decides which folder a name means, and the host does the reading and writing.
 
+mod catalog;
 mod dataset;
 mod definition;
 mod layout;
@@ -58,6 +59,7 @@ impl Routes for Plugin {
     fn handle(request: routes::Request) -> Result<Reply> {
         let routes::Request { item, parameters, body, .. } = &request;
         match request.route.as_str() {
+            "catalog" => catalog::answer(&Lakehouse::open(item.clone())?, parameters).map(Reply::Content),
             "list-tables" => list_tables(&Lakehouse::open(item.clone())?),
             "load-table" => load::start(&Lakehouse::open(item.clone())?, parameters, body),
             _ => Err(request.unknown_route()),

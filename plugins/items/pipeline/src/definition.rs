@@ -171,8 +171,7 @@ fn convert_defaults(declared: &mut IndexMap<String, Declaration>, noun: &str) ->
     for (name, Declaration { value_type, default_value }) in declared {
         let Some(written) = default_value.take() else { continue };
         let is_blank = written == "";
-        *default_value =
-            if crate::secrets::unmark(&written).is_some() { Some(written) } else { value_type.convert(written) };
+        *default_value = if masking::unmark(&written).is_some() { Some(written) } else { value_type.convert(written) };
         if default_value.is_none() && !is_blank {
             return Err(refused(format!("the `defaultValue` of {noun} `{name}` is not {}", value_type.example())));
         }

@@ -15,7 +15,6 @@ mod parameters;
 mod policy;
 mod return_value;
 mod run;
-mod secrets;
 mod setting;
 mod value_type;
 mod variables;

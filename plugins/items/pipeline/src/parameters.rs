@@ -4,9 +4,9 @@
 
 use crate::definition::Declaration;
 use crate::names;
-use crate::secrets::{self, Secrets};
 use crate::value_type::{ValueType, type_name};
 use indexmap::IndexMap;
+use masking::Secrets;
 use plugin_sdk::{Error, ErrorKind, Result};
 use serde_json::{Map, Value};
 
@@ -34,7 +34,7 @@ pub fn bind(
     for ((name, declaration), argument) in declared.iter().zip(arguments) {
         let Some(mut value) = argument.or_else(|| declaration.default_value.clone()) else { continue };
         secrets.add_marked(&value);
-        if let Some(secret) = secrets::unmark(&value) {
+        if let Some(secret) = masking::unmark(&value) {
             value = secret.into();
         }
         let converted = declaration.value_type.convert(value.clone());

@@ -22,10 +22,10 @@ pub use system::activity_run_id;
 
 use crate::definition::{Action, Activity, Body, Definition};
 use crate::parameters::{self, Caller};
-use crate::secrets::{MASK, Secrets};
 use crate::variables::Variables;
 use chrono::{DateTime, Utc};
 use frame::{Ending, Frame, FrameId, Iteration};
+use masking::{MASK, Secrets};
 use plugin_sdk::catalog::Item;
 use plugin_sdk::jobs::{self, Status, Step, Ticket};
 use plugin_sdk::{Error, ErrorKind, Outcome, Result, clock};

@@ -2,9 +2,9 @@
 
 use crate::definition::Declaration;
 use crate::names;
-use crate::secrets::MASK;
 use crate::value_type::{ValueType, type_name};
 use indexmap::IndexMap;
+use masking::MASK;
 use plugin_sdk::{Error, Result};
 use serde_json::{Map, Value};
 use std::collections::BTreeSet;

@@ -3,7 +3,6 @@
 //! That is enough for a whole workspace to deploy: names and payloads are checked as Fabric checks them, and the
 //! properties that deployment tools read are there.
 
-mod environment;
 mod formats;
 mod names;
 mod payload;
@@ -48,13 +47,7 @@ impl ItemType for Stored {
 
 impl Routes for Stored {
     fn handle(request: Request) -> Result<Reply> {
-        let Request { item, parameters, .. } = &request;
         match request.route.as_str() {
-            "publish" => environment::publish(item).map(Reply::Content),
-            "staged-compute" => environment::Content::staged(item)?.compute(parameters),
-            "published-compute" => environment::Content::published(item)?.compute(parameters),
-            "staged-libraries" => environment::Content::staged(item)?.libraries(parameters),
-            "published-libraries" => environment::Content::published(item)?.libraries(parameters),
             // Starting is refused, so every mirror is as Fabric has one that was never started.
             "mirroring-status" => Ok(Reply::Content(json!({"status": "Initialized"}))),
             "mirrored-tables" => {

@@ -2,7 +2,6 @@
 //!
 //! Each is checked against its type's schema, and kept in the item's state under the names that its properties have.
 
-use crate::environment;
 use plugin_sdk::catalog::{self, Change, Item};
 use plugin_sdk::{Error, ErrorKind, Result, clock, json};
 use serde::de::DeserializeOwned;
@@ -68,7 +67,6 @@ choices! {
 pub fn state_after(item: &Item, change: &Change) -> Result<Option<Value>> {
     let now = clock::timestamp(clock::now());
     let stamps = match (item.item_type.as_str(), change) {
-        ("Environment", Change::Created(_)) => environment::state_after_publishing(Default::default(), &now),
         ("WarehouseSnapshot", Change::Created(_)) => json!({"snapshotDateTime": now}),
         _ => Value::Null,
     };

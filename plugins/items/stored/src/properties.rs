@@ -2,7 +2,6 @@
 //!
 //! Invariant: a definition that cannot be read adds nothing and fails nothing, so that its item can still be listed.
 
-use crate::environment;
 use plugin_sdk::Result;
 use plugin_sdk::addresses::{onelake, sql_endpoint, sql_server, unserved};
 use plugin_sdk::catalog::{self, Item};
@@ -13,12 +12,11 @@ pub fn of(item: &Item) -> Result<Value> {
     let tables = format!("{}/Tables", onelake(item));
     let mut properties = match item.item_type.as_str() {
         "CosmosDBDatabase" => json!({"serverFqdn": unserved(&item.id, "cosmos"), "databaseName": item.name}),
-        "DataBuildToolJob" | "EventSchemaSet" | "OrgApp" | "OrgAppAudience" | "SparkJobDefinition" => {
+        "DataBuildToolJob" | "EventSchemaSet" | "OrgApp" | "OrgAppAudience" => {
             json!({"oneLakeRootPath": onelake(item)})
         }
         "Dataflow" => json!({"isParametric": has_parameters(item)}),
         "DigitalTwinBuilderFlow" if !state.is_empty() => json!({"digitalTwinBuilderItemReference": null}),
-        "Environment" => return environment::properties(item),
         "Eventhouse" => {
             let (query, ingestion) = kusto(&item.id);
             json!({"queryServiceUri": query, "ingestionServiceUri": ingestion, "minimumConsumptionUnits": 0.0})

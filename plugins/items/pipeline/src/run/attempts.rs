@@ -7,6 +7,8 @@ use crate::policy::{self, Policy};
 use crate::setting::Setting;
 use plugin_sdk::jobs::{self, Ticket};
 use plugin_sdk::{Error, ErrorKind, Outcome, Result};
+use serde_json::Value;
+use std::borrow::Cow;
 use std::time::Duration;
 
 pub struct Attempts {
@@ -77,14 +79,19 @@ impl<'a> Run<'a> {
     }
 
     fn attempt(&mut self, task: &Task, policy: Policy) -> Result<Progress<'a>> {
-        let job = jobs::start_activity(task.step, &task.activity.activity_type, &task.input)?.ticket;
+        let (activity_type, mut settings) = (&task.activity.activity_type, Cow::Borrowed(&task.input));
+        if calls_notebook(activity_type) {
+            let arguments = Some(&task.input["parameters"]).filter(|_| task.activity.privacy.secure_input);
+            settings.to_mut()["secrets"] = self.secrets.with_input(arguments.unwrap_or(&Value::Null)).listed();
+        }
+        let job = jobs::start_activity(task.step, activity_type, &settings)?.ticket;
         self.tickets.insert(job, task.step);
         let timer = policy.timeout.map(|timeout| self.start_timer(task, timeout));
         Ok(waiting(policy, Phase::Running { job, timer }))
     }
 
     fn settle(&mut self, task: &Task, policy: Policy, mut outcome: Outcome) -> Progress<'a> {
-        if calls_pipeline(&task.activity.activity_type)
+        if (calls_pipeline(&task.activity.activity_type) || calls_notebook(&task.activity.activity_type))
             && let Some(secrets) = outcome.output.as_object_mut().and_then(|output| output.shift_remove("secrets"))
         {
             self.secrets.adopt(&secrets);
@@ -102,6 +109,11 @@ impl<'a> Run<'a> {
 
 fn calls_pipeline(activity_type: &str) -> bool {
     ["ExecutePipeline", "InvokePipeline"].iter().any(|name| name.eq_ignore_ascii_case(activity_type))
+}
+
+/// Its run has a history of its own, so it is told what to hide there.
+fn calls_notebook(activity_type: &str) -> bool {
+    activity_type.eq_ignore_ascii_case("TridentNotebook")
 }
 
 fn waiting<'a>(policy: Policy, phase: Phase) -> Progress<'a> {

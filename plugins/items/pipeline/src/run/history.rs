@@ -4,7 +4,7 @@
 
 use super::Task;
 use crate::policy::Privacy;
-use crate::secrets::{MASK, Secrets};
+use masking::{MASK, Secrets};
 use plugin_sdk::jobs::{self, Status};
 use plugin_sdk::{Outcome, Result};
 use serde_json::{Value, json};

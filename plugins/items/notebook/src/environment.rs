@@ -1,9 +1,7 @@
 //! An Environment's two sides: its definition is what is staged, and publishing copies that to its state.
-//!
-//! Nothing is installed, since nothing here runs Spark.
 
-use plugin_sdk::catalog::Item;
-use plugin_sdk::routes::Reply;
+use plugin_sdk::catalog::{Amendment, Change, Item};
+use plugin_sdk::routes::{Reply, Request};
 use plugin_sdk::{Error, Result, clock, json, new_guid};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -68,6 +66,25 @@ enum Dependency {
 struct Version {
     #[serde(alias = "preview")]
     beta: Option<bool>,
+}
+
+pub fn accept(item: &Item, change: &Change) -> Result<Amendment> {
+    change.refuse_payload(item)?;
+    let is_new = matches!(change, Change::Created(_));
+    let state = is_new.then(|| state_after_publishing(Content::default(), &clock::timestamp(clock::now())));
+    Ok(Amendment { state, parts: Vec::new() })
+}
+
+pub fn handle(request: &Request) -> Result<Reply> {
+    let Request { item, parameters, .. } = request;
+    match request.route.as_str() {
+        "publish" => publish(item).map(Reply::Content),
+        "staged-compute" => Content::staged(item)?.compute(parameters),
+        "published-compute" => Content::published(item)?.compute(parameters),
+        "staged-libraries" => Content::staged(item)?.libraries(parameters),
+        "published-libraries" => Content::published(item)?.libraries(parameters),
+        _ => Err(request.unknown_route()),
+    }
 }
 
 pub fn properties(item: &Item) -> Result<Value> {

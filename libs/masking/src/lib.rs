@@ -1,21 +1,48 @@
-//! The values of SecureString parameters, which are blanked wherever they would leave the run.
+//! Secrets, such as the values of SecureString parameters, which are blanked wherever they would leave a run.
 //!
 //! They are found by their text, so a secret stays hidden after it passes through variables and `concat`.
 
 use plugin_sdk::{Error, Outcome};
 use serde_json::{Value, json};
 
-/// What Fabric shows in place of a secret.
+/// What a pipeline shows in place of a secret.
 pub const MASK: &str = "**********";
 
 /// A secure input holds ordinary words too. Blanking the short ones would leave a message unreadable.
 const MIN_INPUT_BYTES: usize = 6;
 
-/// Longest first, so that a secret inside another does not leave the rest of that one showing.
-#[derive(Clone, Default)]
-pub struct Secrets(Vec<String>);
+/// A line of a secret that is shorter, such as a lone brace, is found in any text.
+const MIN_LINE_BYTES: usize = 8;
+
+#[derive(Clone)]
+pub struct Secrets {
+    mask: &'static str,
+    /// Longest first, so that a secret inside another does not leave the rest of that one showing.
+    forms: Vec<String>,
+}
+
+impl Default for Secrets {
+    fn default() -> Self {
+        Self::shown_as(MASK)
+    }
+}
 
 impl Secrets {
+    pub fn shown_as(mask: &'static str) -> Self {
+        Self { mask, forms: Vec::new() }
+    }
+
+    /// For output that arrives a line at a time, where a secret of several lines is never seen whole.
+    pub fn add_lines(&mut self) {
+        let lines = self.iter().flat_map(str::lines).map(str::trim).filter(|line| line.len() >= MIN_LINE_BYTES);
+        Vec::from_iter(lines.map(str::to_owned)).into_iter().for_each(|line| self.insert(line));
+    }
+
+    /// For [`Self::adopt`].
+    pub fn listed(&self) -> Value {
+        json!(self.forms)
+    }
+
     pub fn add(&mut self, secret: &str) {
         // `string()` of an object that holds the secret escapes it, and a URL encodes it.
         for form in [secret.to_owned(), escaped(secret), pipeline_expression::to_uri_component(secret)] {
@@ -24,9 +51,9 @@ impl Secrets {
     }
 
     fn insert(&mut self, form: String) {
-        let found = self.0.binary_search_by(|known| (form.len(), &form).cmp(&(known.len(), known)));
+        let found = self.forms.binary_search_by(|known| (form.len(), &form).cmp(&(known.len(), known)));
         if let (Err(position), false) = (found, form.is_empty()) {
-            self.0.insert(position, form);
+            self.forms.insert(position, form);
         }
     }
 
@@ -66,24 +93,24 @@ impl Secrets {
 
     /// For [`Self::adopt`]: all of them if `value` holds any, since each has several forms.
     pub fn carried_by(&self, value: &Value) -> Vec<String> {
-        if self.hide(value) == *value { Vec::new() } else { self.0.clone() }
+        if self.hide(value) == *value { Vec::new() } else { self.forms.clone() }
     }
 
     fn iter(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(String::as_str)
+        self.forms.iter().map(String::as_str)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.forms.is_empty()
     }
 
     pub fn appear_in(&self, text: &str) -> bool {
-        self.0.iter().any(|secret| text.contains(secret))
+        self.forms.iter().any(|secret| text.contains(secret))
     }
 
     pub fn hide_in_text(&self, text: &str) -> String {
         let present = self.iter().filter(|secret| text.contains(secret));
-        present.fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+        present.fold(text.to_owned(), |text, secret| text.replace(secret, self.mask))
     }
 
     /// A message cuts a long value short with `…`, which may leave the start of a secret.
@@ -92,7 +119,7 @@ impl Secrets {
             let quoted = part.strip_suffix('…')?;
             let starts = self.iter().flat_map(|secret| (1..secret.len()).filter_map(|end| secret.get(..end)));
             let start = starts.filter(|start| quoted.ends_with(start)).max_by_key(|start| start.len())?;
-            Some(format!("{}{MASK}…", quoted.strip_suffix(start)?))
+            Some(format!("{}{}…", quoted.strip_suffix(start)?, self.mask))
         };
         let message = self.hide_in_text(message);
         message.split_inclusive('…').map(|part| hide_end(part).unwrap_or_else(|| part.to_owned())).collect()
@@ -105,7 +132,7 @@ impl Secrets {
             Value::Object(fields) => {
                 fields.iter().map(|(key, field)| (self.hide_in_text(key), self.hide(field))).collect()
             }
-            Value::Number(number) if self.0.contains(&number.to_string()) => MASK.into(),
+            Value::Number(number) if self.forms.contains(&number.to_string()) => self.mask.into(),
             other => other.clone(),
         }
     }
@@ -126,7 +153,7 @@ impl Secrets {
         for argument in arguments.as_object_mut().into_iter().flat_map(|arguments| arguments.values_mut()) {
             let text = pipeline_expression::to_text(argument);
             if unmark(argument).is_none() && self.appear_in(&text) {
-                *argument = json!({"type": "SecureString", "value": text, "secrets": self.0});
+                *argument = json!({"type": "SecureString", "value": text, "secrets": self.forms});
             }
         }
     }

@@ -1,0 +1,5 @@
+//! `include_dir!` does not tell cargo what it read, so a changed or added file would not be embedded.
+
+fn main() {
+    println!("cargo::rerun-if-changed=python");
+}

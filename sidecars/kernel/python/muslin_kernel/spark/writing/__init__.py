@@ -1,0 +1,1 @@
+"""Everything that adds, changes or removes the rows of a Delta table, or creates one."""
