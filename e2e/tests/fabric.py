@@ -119,10 +119,10 @@ class Workspace:
     def command(self, subcommand, *arguments):
         return [BINARY, subcommand, *map(str, arguments), "--data-dir", str(self.data)]
 
-    def muslin(self, *arguments, env=None):
+    def muslin(self, *arguments, env=None, timeout=180):
         environment = {**os.environ, **(env or {})}
         command = self.command(*arguments)
-        return subprocess.run(command, capture_output=True, text=True, timeout=180, env=environment, check=False)
+        return subprocess.run(command, capture_output=True, text=True, timeout=timeout, env=environment, check=False)
 
     def run(self, name, *flags, env=None, **parameters):
         given = [word for key, value in parameters.items() for word in ("--param", f"{key}={value}")]

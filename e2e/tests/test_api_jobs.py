@@ -59,7 +59,7 @@ def test_a_job_that_cannot_run_is_refused_and_leaves_no_instance(remote):
         ({"parameters": [{**listed, "type": "VariableReference"}]}, 501),
     ]:
         assert remote.refusal("POST", f"/items/{pipeline}/jobs/Pipeline/instances", body)[0] == status
-    for item in (pipeline, notebook):
+    for item in (pipeline, lakehouse):
         assert remote.call("GET", f"/items/{item}/jobs/instances") == {"value": []}
 
 
