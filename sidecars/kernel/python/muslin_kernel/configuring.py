@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from muslin_kernel import mounting
 from muslin_kernel.context import session
 
 
@@ -11,6 +12,7 @@ def configure(lakehouse: dict[str, Any] | None, environment: dict[str, Any] | No
     if lakehouse:
         reference = lakehouse.get("id") or lakehouse["name"]
         current.default_lakehouse = current.host.find("Lakehouse", reference, lakehouse.get("workspaceId"))
+        mounting.mount_default()
     if environment:
         reference = environment.get("id") or environment["name"]
         current.environment = current.host.find("Environment", reference, environment.get("workspaceId"))

@@ -7,6 +7,8 @@ import psutil
 
 from muslin_kernel.errors import KernelError
 
+WANTED: dict[Any, str] = {int: "a positive whole number", str: "text", bool: "true or false"}
+
 
 def most_memory_mb() -> int:
     return int(psutil.virtual_memory().total * 0.8) >> 20
@@ -19,6 +21,8 @@ class Settings:
     memory_limit_mb: int = field(default_factory=most_memory_mb)
     # The `sc://` address of Apache Spark. Without one, each run has a Sail of its own.
     spark: str = ""
+    # Whether `/lakehouse/default` is a real mount, where the system allows one.
+    mount_namespace: bool = True
 
     @classmethod
     def read(cls, table: dict[str, Any]) -> "Settings":
@@ -28,5 +32,5 @@ class Settings:
             if name not in types:
                 raise KernelError(f"{where} is no setting", f"the settings are {', '.join(types)}")
             if type(value) is not types[name] or (type(value) is int and value <= 0):
-                raise KernelError(f"{where} must be {'a positive whole number' if types[name] is int else 'text'}")
+                raise KernelError(f"{where} must be {WANTED[types[name]]}")
         return cls(**table)

@@ -6,6 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from muslin_kernel import mounting
 from muslin_kernel.context import session
 from muslin_kernel.host import STORAGE
 
@@ -18,6 +19,7 @@ def enter() -> None:
     host, scratch = session().host, session().scratch
     for name in ("home", "tmp", "work"):
         (scratch / name).mkdir()
+    mounting.enter()
     variables = {
         **{name: os.environ[name] for name in KEPT if name in os.environ},
         **dict.fromkeys(CA_BUNDLE, str(host.ca_bundle)),

@@ -1,0 +1,153 @@
+"""`/lakehouse/default` and `/synfs`: folders of the lake, for code that knows only local files.
+
+Where the system allows a namespace they are mounts. Elsewhere they are links under the scratch folder, to which Python's
+file functions and the string literals of cells are diverted.
+
+Invariant: the host is asked for the principal's rights before any folder of the lake is given out.
+"""
+
+import ast
+import os
+import re
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from muslin_kernel import paths
+from muslin_kernel.context import session
+from muslin_kernel.errors import HostError, KernelError, Unsupported
+from muslin_kernel.host import STORAGE
+from muslin_kernel.mounting import namespace, patching
+from muslin_kernel.paths import LakePath
+
+DEFAULT = "/lakehouse/default"
+ROOTS = ["lakehouse", "synfs"]
+ROOTED = re.compile(r"/(lakehouse|synfs)(/|$)")
+# Also after a quote, as in a query, or after `file:`.
+IN_LITERAL = re.compile(r"""(?:^|(?<=['"`])|(?<=file:)|(?<=file://))(?=/lakehouse/default(?![\w.-])|/synfs/)""")
+SECTIONS = ["Files", "Tables"]
+
+# By the paths that they have in Fabric.
+mounted: dict[str, LakePath] = {}
+_turn = threading.RLock()
+# What stands for `/` where there is no namespace.
+_stand_in = ""
+
+
+def enter() -> None:
+    """The process must have no second thread yet, or it gets no namespace."""
+    global _stand_in
+    root = session().scratch.resolve() / "root"
+    root.mkdir()
+    if not (session().host.settings.mount_namespace and namespace.enter(root, ROOTS)):
+        _stand_in = str(root)
+        block_default()
+        patching.translate_in_os(local)
+    patching.translate_in_open(openable)
+
+
+def local(path: str) -> str:
+    """A path that every library can use."""
+    return _stand_in + path if ROOTED.match(path) else path
+
+
+def openable(path: str) -> str:
+    if not paths.ADDRESS.fullmatch(path) or not (place := paths.in_lake(path)):
+        return local(path)
+    if "/" not in place.path:
+        raise PermissionError(f"`{path}` is not inside Files or Tables")
+    return str(permitted(place))
+
+
+def divert_literals(tree: ast.AST) -> None:
+    """Native libraries pass by Python's file functions."""
+    for node in ast.walk(tree) if _stand_in else []:
+        if isinstance(node, ast.Constant) and isinstance(node.value, str):
+            node.value = IN_LITERAL.sub(lambda _: _stand_in, node.value)
+
+
+def place_of(path: str) -> LakePath | None:
+    """Where in the lake a local path leads, if it passes through a mount."""
+    whole, work = os.path.abspath(path).removeprefix(_stand_in), working_folder()
+    if any(Path(whole).is_relative_to(work / section) for section in SECTIONS):
+        whole = f"{DEFAULT}/{Path(whole).relative_to(work)}"
+    for point, place in list(mounted.items()):
+        if Path(whole).is_relative_to(point):
+            return place / whole.removeprefix(point)
+    return None
+
+
+def working_folder() -> Path:
+    return session().scratch.resolve() / "work"
+
+
+def permitted(place: LakePath) -> Path:
+    """One role lets a principal both read and write OneLake, so a read proves the right to write."""
+    host = session().host
+    host.request("HEAD", f"/onelake/{place.workspace_id}/{place.item_id}", STORAGE)
+    if host.get(f"/v1/workspaces/{place.workspace_id}/items/{place.item_id}")["type"] != "Lakehouse":
+        raise Unsupported(f"`{place.url}` is not in a lakehouse, so it has no local path", "use `notebookutils.fs`")
+    if place.path.split("/")[0] not in ["", *SECTIONS]:
+        raise PermissionError(f"`{place.url}` is not inside Files or Tables")
+    # The host makes them with their first file.
+    for section in SECTIONS:
+        LakePath(place.workspace_id, place.item_id, section).on_disk.mkdir(parents=True, exist_ok=True)
+    return place.on_disk
+
+
+def mount_default() -> None:
+    with _turn:
+        if DEFAULT in mounted:
+            unmount(DEFAULT)
+        if lakehouse := session().default_lakehouse:
+            try:
+                mount(LakePath.of(lakehouse), DEFAULT)
+            except HostError as error:
+                print(f"warning: `{lakehouse.name}` is not mounted at {DEFAULT}: {error}", file=sys.stderr)
+
+
+def mount(place: LakePath, point: str) -> None:
+    with _turn:
+        for other in mounted:
+            if Path(point).is_relative_to(other) or Path(other).is_relative_to(point):
+                raise KernelError(f"`{point}` cannot be mounted, because `{other}` is", "unmount that first")
+        folder = permitted(place)
+        if not folder.is_dir() and place.path:
+            raise FileNotFoundError(f"`{place.url}` is no folder")
+        if _stand_in:
+            link = Path(local(point))
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.unlink(missing_ok=True)
+            link.symlink_to(folder)
+        else:
+            for part in parts(place):
+                namespace.attach(folder / part, Path(point, part))
+        mounted[point] = place
+        for section in SECTIONS if point == DEFAULT else []:
+            with suppress(FileExistsError):
+                (working_folder() / section).symlink_to(local(f"{DEFAULT}/{section}"))
+
+
+def unmount(point: str) -> None:
+    with _turn:
+        place = mounted.pop(point)
+        if _stand_in:
+            os.unlink(local(point))
+            block_default()
+        else:
+            for part in parts(place):
+                namespace.detach(Path(point, part))
+
+
+def parts(place: LakePath) -> list[str]:
+    """A lakehouse's own folder stays read-only, as in Fabric."""
+    return [""] if place.path else SECTIONS
+
+
+def block_default() -> None:
+    """A link to nowhere, so that what is written there fails, and is not lost with the run."""
+    link = Path(local(DEFAULT))
+    link.parent.mkdir(exist_ok=True)
+    with suppress(FileExistsError):
+        link.symlink_to("no lakehouse/is attached")
