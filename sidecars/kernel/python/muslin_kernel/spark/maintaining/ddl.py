@@ -1,7 +1,7 @@
 """Types, columns and properties, to and from the SQL that declares them."""
 
 from collections.abc import Iterable, Mapping
-from typing import cast
+from typing import Any, cast
 
 from pyspark.sql.types import ArrayType, DataType, MapType, StructField, StructType
 
@@ -62,14 +62,34 @@ def read_names(cursor: Cursor) -> list[list[str]]:
     return found
 
 
-def read_type(cursor: Cursor) -> DataType:
+def read_type_text(cursor: Cursor) -> str:
     start, depth = cursor.next("word").start, 0
     while depth or cursor.sees("(") or cursor.sees("<"):
         key = cursor.next().key
         depth += (key in ("(", "<")) - (key in (")", ">"))
-    text = cursor.text[start : cursor.tokens[cursor.position - 1].end]
-    return cast(StructType, engine().spark._parse_ddl(f"c {text}"))[0].dataType
+    return cursor.text[start : cursor.tokens[cursor.position - 1].end]
+
+
+def parse_type(text: str) -> DataType:
+    return parse_columns(f"c {text}")[0].dataType
+
+
+def parse_columns(text: str) -> StructType:
+    return cast(StructType, engine().spark._parse_ddl(text))
+
+
+def checked_default(expression: str, data_type: Any) -> str:
+    """`data_type` is as the log has it."""
+    field = StructField.fromJson({"name": "", "type": data_type, "nullable": True, "metadata": {}})
+    engine().sql(f"SELECT CAST(({expression}) AS {type_text(field.dataType)})").collect()
+    return expression
 
 
 def sees_string(cursor: Cursor) -> bool:
     return not cursor.is_at_end() and cursor.tokens[cursor.position].kind == "string"
+
+
+def read_count(cursor: Cursor) -> int:
+    if cursor.is_at_end() or not cursor.tokens[cursor.position].text.isdecimal():
+        cursor.fail("a whole number")
+    return int(cursor.next().text)
