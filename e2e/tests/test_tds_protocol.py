@@ -68,7 +68,7 @@ def test_no_login_succeeds_unchecked(served):
         ([18456], "WH", {}),
         ([18456], "WH", {"user": client_id, "password": "wrong"}),
         ([18456], "WH", {"features": token_login("not a token")}),
-        ([18456], "WH", {"features": token_login(served.token("fabric"))}),
+        ([18456], "WH", {"features": token_login(served.token("storage"))}),
         ([18456], "WH", {"features": token_login(served.token("database", "outsider"))}),
         ([4060, 18456], "missing", {"features": good}),
     ]:

@@ -26,11 +26,12 @@ struct Exchange {
 
 pub async fn open(host: &Arc<Host>, request: Request<Streaming<FlightData>>) -> Result<Messages, Status> {
     let (metadata, _, mut incoming) = request.into_parts();
-    let actor =
-        host.authenticate(&metadata.into_headers(), &[Audience::Database]).map_err(|error| match error.kind {
-            ErrorKind::Denied => with_code(Code::Unauthenticated, error),
-            _ => status(error),
-        })?;
+    // Notebooks sign in with a token for Power BI, which Fabric's SQL items take too.
+    let audiences = [Audience::Database, Audience::Fabric];
+    let actor = host.authenticate(&metadata.into_headers(), &audiences).map_err(|error| match error.kind {
+        ErrorKind::Denied => with_code(Code::Unauthenticated, error),
+        _ => status(error),
+    })?;
     let opening = async {
         let Some(Up::Open { workspace_id, database, client }) = receive(&mut incoming).await? else {
             return Err(Error::invalid("an exchange starts by naming a workspace and a database"));

@@ -3,11 +3,13 @@
 import posixpath
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
+from urllib.parse import quote
 
 from muslin_kernel.context import session
-from muslin_kernel.errors import KernelError
-from muslin_kernel.host import Item
+from muslin_kernel.errors import KernelError, Unsupported
+from muslin_kernel.host import STORAGE, Item
 
 ONELAKE = "onelake.dfs.fabric.microsoft.com"
 ADDRESS = re.compile(
@@ -15,6 +17,11 @@ ADDRESS = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:/", re.IGNORECASE)
+FILE = re.compile(r"^file:(//(localhost)?)?(?=/)", re.IGNORECASE)
+AZURE = re.compile(
+    r"(abfss?|wasbs?)://[^@/]*@(?P<host>[^/]*)|(az|azure|adl)://|https://\w+\.(dfs|blob)\.core\.windows\.net/",
+    re.IGNORECASE,
+)
 GUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
@@ -56,6 +63,46 @@ def in_lake(text: str) -> LakePath | None:
     """Reads a path as Spark and `notebookutils.fs` do. `None` means another store, or `file:`."""
     if address := ADDRESS.fullmatch(text):
         workspace, item = address["workspace"], address["item"]
-        name, _, item_type = (item, "", "Lakehouse") if GUID.fullmatch(item) else item.rpartition(".")
-        return LakePath.of(session().host.find(item_type, name, workspace), address["path"])
+        return (root_by_id(workspace, item) if GUID.fullmatch(item) else root_by_name(workspace, item)) / address[
+            "path"
+        ]
+    # That module imports this one.
+    from muslin_kernel.mounting import place_of
+
+    if (local := FILE.sub("", text)).startswith("/") and (mounted := place_of(local)):
+        return mounted
     return None if SCHEME.match(text) else LakePath.of(default_lakehouse(text), text)
+
+
+@cache
+def root_by_id(workspace: str, item: str) -> LakePath:
+    return LakePath.of(session().host.find("Lakehouse", item, workspace))
+
+
+def root_by_name(workspace: str, item: str) -> LakePath:
+    host, (name, _, item_type) = session().host, item.rpartition(".")
+    if not GUID.fullmatch(workspace):
+        named = (
+            each["id"] for each in host.listing("/v1/workspaces") if each["displayName"].lower() == workspace.lower()
+        )
+        if known := next(named, None):
+            workspace = known
+        else:
+            # Unless it is an alias, this fails. Finding would take the run's own workspace in its place.
+            host.request("HEAD", f"/onelake/{quote(workspace)}", STORAGE, params={"resource": "filesystem"})
+    return LakePath.of(host.find(item_type, name, workspace))
+
+
+def is_other_account(text: str) -> bool:
+    """Whether it is in Azure Storage, but not in OneLake."""
+    found = AZURE.match(text)
+    return bool(found) and not (found and ADDRESS.match(f"abfss://a@{found['host']}/a"))
+
+
+def refuse_other_account(text: str) -> None:
+    """Clients that read `AZURE_STORAGE_ENDPOINT` would take such a path for one of OneLake."""
+    if is_other_account(text):
+        hint = (
+            "put the files in a lakehouse, or reach them with fsspec or Azure's SDK and that account's own credentials"
+        )
+        raise Unsupported(f"`{text}` is in a storage account other than OneLake", hint)

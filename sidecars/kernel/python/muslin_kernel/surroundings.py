@@ -6,7 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from muslin_kernel import mounting
+from muslin_kernel import libraries, mounting
 from muslin_kernel.context import session
 from muslin_kernel.host import STORAGE
 
@@ -40,3 +40,4 @@ def enter() -> None:
     time.tzset()
     tempfile.tempdir = None
     os.chdir(scratch / "work")
+    libraries.adapt()

@@ -3,24 +3,16 @@
 from importlib import import_module
 from typing import Any
 
-MODULES = [
-    "common",
-    "conf",
-    "connections",
-    "credentials",
-    "data",
-    "env",
-    "fabricClient",
-    "fs",
-    "lakehouse",
-    "mssparkutils",
-    "notebook",
-    "runtime",
-    "session",
-    "udf",
-    "variableLibrary",
-]
+HELPFUL = ["credentials", "data", "env", "fs", "lakehouse", "notebook", "runtime", "session", "variableLibrary"]
+MODULES = [*HELPFUL, "common", "conf", "connections", "fabricClient", "mssparkutils", "udf"]
 __all__ = [*MODULES]  # noqa: PLE0604
+
+
+def help(module_name: str = "") -> None:
+    if module_name:
+        __getattr__(module_name).help()
+    else:
+        print(f"notebookutils has these modules, each with a `help()` of its own: {', '.join(HELPFUL)}")
 
 
 def __getattr__(name: str) -> Any:

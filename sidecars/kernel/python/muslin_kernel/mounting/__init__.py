@@ -1,7 +1,7 @@
 """`/lakehouse/default` and `/synfs`: folders of the lake, for code that knows only local files.
 
-Where the system allows a namespace they are mounts. Elsewhere they are links under the scratch folder, to which Python's
-file functions and the string literals of cells are diverted.
+Where the system allows a namespace they are mounts. Elsewhere they are links under the scratch folder, to which
+Python's file functions and the string literals of cells are diverted.
 
 Invariant: the host is asked for the principal's rights before any folder of the lake is given out.
 """
@@ -69,13 +69,18 @@ def divert_literals(tree: ast.AST) -> None:
 
 def place_of(path: str) -> LakePath | None:
     """Where in the lake a local path leads, if it passes through a mount."""
-    whole, work = os.path.abspath(path).removeprefix(_stand_in), working_folder()
+    whole, work = absolute(path).removeprefix(_stand_in), working_folder()
     if any(Path(whole).is_relative_to(work / section) for section in SECTIONS):
         whole = f"{DEFAULT}/{Path(whole).relative_to(work)}"
     for point, place in list(mounted.items()):
         if Path(whole).is_relative_to(point):
             return place / whole.removeprefix(point)
     return None
+
+
+def absolute(path: str) -> str:
+    """Links stay as they are, since some are our mounts."""
+    return os.path.normpath(path if path.startswith("/") else Path.cwd() / path)
 
 
 def working_folder() -> Path:
@@ -85,7 +90,12 @@ def working_folder() -> Path:
 def permitted(place: LakePath) -> Path:
     """One role lets a principal both read and write OneLake, so a read proves the right to write."""
     host = session().host
-    host.request("HEAD", f"/onelake/{place.workspace_id}/{place.item_id}", STORAGE)
+    try:
+        host.request("HEAD", f"/onelake/{place.workspace_id}/{place.item_id}", STORAGE)
+    except HostError as error:
+        if error.status == 403:
+            raise PermissionError(f"`{host.principal_name}` needs the role Contributor for `{place.url}`") from None
+        raise
     if host.get(f"/v1/workspaces/{place.workspace_id}/items/{place.item_id}")["type"] != "Lakehouse":
         raise Unsupported(f"`{place.url}` is not in a lakehouse, so it has no local path", "use `notebookutils.fs`")
     if place.path.split("/")[0] not in ["", *SECTIONS]:
@@ -103,7 +113,7 @@ def mount_default() -> None:
         if lakehouse := session().default_lakehouse:
             try:
                 mount(LakePath.of(lakehouse), DEFAULT)
-            except HostError as error:
+            except PermissionError as error:
                 print(f"warning: `{lakehouse.name}` is not mounted at {DEFAULT}: {error}", file=sys.stderr)
 
 
@@ -133,7 +143,7 @@ def unmount(point: str) -> None:
     with _turn:
         place = mounted.pop(point)
         if _stand_in:
-            os.unlink(local(point))
+            Path(local(point)).unlink()
             block_default()
         else:
             for part in parts(place):

@@ -11,6 +11,7 @@ from typing import Any
 OF_ONE_PATH = [
     *("access", "chdir", "chmod", "chown", "listdir", "lstat", "mkdir", "open", "readlink", "remove", "rmdir"),
     *("scandir", "stat", "statvfs", "truncate", "unlink", "utime"),
+    *(name for name in dir(os) if name.endswith(("xattr", "chflags"))),
 ]
 OF_TWO_PATHS = ["link", "rename", "replace", "symlink"]
 PATH_KEYWORDS = {"file", "path", "src", "dst"}
