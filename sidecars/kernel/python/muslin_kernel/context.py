@@ -33,6 +33,8 @@ class Session:
     # The variables with which uv reaches the user's package index. Notebook code does not see them.
     package_variables: dict[str, str]
     default_lakehouse: Item | None = None
+    # Why there is none, if the notebook names one.
+    missing_lakehouse: KernelError | None = None
     environment: Item | None = None
     # What Spark starts with, beside Fabric's defaults.
     spark_settings: dict[str, str] = field(default_factory=dict)

@@ -1,6 +1,7 @@
 """What the job's history is told: its steps with their output, and the secrets to blank there."""
 
 import itertools
+import json
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -10,6 +11,9 @@ from muslin_kernel import output
 from muslin_kernel.errors import Failure
 
 Event = dict[str, Any]
+
+# Of one step. Beyond it, only the text of a display is kept.
+KEPT_DISPLAY_BYTES = 8 << 20
 
 _numbers = itertools.count(1)
 # None in a Jupyter kernel, which keeps no history.
@@ -34,6 +38,7 @@ def hide(secret: str) -> None:
 class Step:
     number: int = field(default_factory=lambda: next(_numbers))
     displays: list[output.Bundle] = field(default_factory=list)
+    displayed_bytes: int = 0
     # An exception that leaves the step becomes this, unless it is set already or is no `Exception`.
     failure: Failure | None = None
 
@@ -41,7 +46,15 @@ class Step:
         report({"printed": {"step": self.number, "text": lines}})
 
     def display(self, bundle: output.Bundle) -> None:
-        self.displays.append(bundle)
+        self.print(output.text_of(bundle) + "\n")
+        self.displayed_bytes += len(json.dumps(bundle))
+        if self.displayed_bytes <= KEPT_DISPLAY_BYTES:
+            self.displays.append(bundle)
+
+    def end(self) -> None:
+        """Only the first time counts."""
+        failure = self.failure and asdict(self.failure)
+        report({"ended": {"step": self.number, "displays": self.displays, "error": failure}})
 
 
 @contextmanager
@@ -57,5 +70,4 @@ def step(name: str, kind: str) -> Iterator[Step]:
         new.failure = new.failure or Failure.of(error)
         raise
     finally:
-        failure = new.failure and asdict(new.failure)
-        report({"ended": {"step": new.number, "displays": new.displays, "error": failure}})
+        new.end()

@@ -4,9 +4,10 @@ import io
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
+from types import MappingProxyType
 from typing import Any, Protocol
 
 # Text without a line's end is held back, so that a secret is seen whole. This much is sent all the same.
@@ -23,7 +24,14 @@ class Listener(Protocol):
 
 
 listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+# What `%%capture` takes instead: `stdout` and `stderr` into streams, and `display` into a list.
+captured: ContextVar[Mapping[str, Any]] = ContextVar("captured", default=MappingProxyType({}))
 _unended = threading.local()
+
+
+def text_of(bundle: Bundle) -> str:
+    """For a terminal."""
+    return str(bundle.get("text/plain", f"({', '.join(bundle)})"))
 
 
 class Stream(io.TextIOBase):
@@ -43,6 +51,8 @@ class Stream(io.TextIOBase):
     def write(self, text: str) -> int:
         if not isinstance(text, str):
             raise TypeError(f"write() argument must be str, not {type(text).__name__}")
+        if (target := captured.get().get("stdout" if self.fileno() == 1 else "stderr")) is not None:
+            return int(target.write(text))
         # A lone surrogate is no JSON.
         encoded = text.encode(errors="backslashreplace")
         if (current := listener.get()) is None:
