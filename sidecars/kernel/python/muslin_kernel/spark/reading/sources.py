@@ -1,17 +1,46 @@
 """Which reader a format has."""
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql.connect import proto
 
 from muslin_kernel.spark import names
-from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.engine import engine, relation_of
+from muslin_kernel.spark.files import formats, places
+from muslin_kernel.spark.files.options import Options
+from muslin_kernel.spark.reading import delta, files
+
+# Spark lists files and infers their schema once, at the read, while a plan is rewritten at every action.
+_reads: dict[tuple[int, bytes], proto.Relation] = {}
 
 
-def read(source: proto.Read.DataSource) -> DataFrame:
-    """Returns a frame of the engine's."""
-    source.paths[:] = [names.url_of(path) for path in source.paths]
-    return engine().frame(proto.Relation(read=proto.Read(data_source=source)))
+def read(source: proto.Read.DataSource, plan_id: int | None = None) -> DataFrame:
+    """Returns a frame of the engine's. Reads with the same `plan_id` are one read."""
+    options = Options(source.options)
+    name = formats.short_name(source.format or options.or_setting("", "spark.sql.sources.default", "delta"))
+    paths = [*filter(None, [options.get("path")]), *source.paths]
+    if name == "delta":
+        if len(paths) != 1 or source.schema:
+            raise AnalysisException("A Delta table is read from exactly one path, and with no schema but its own.")
+        return read_table(
+            names.at(paths[0]), {key: value for key, value in source.options.items() if key.lower() != "path"}
+        )
+    if engine().sail is None:
+        return engine().frame(proto.Relation(read=proto.Read(data_source=for_apache_spark(source))))
+    if plan_id is None:
+        return engine().frame(relation_of(files.read(name, paths, options, source.schema)))
+    key = plan_id, source.SerializeToString(deterministic=True)
+    if key not in _reads:
+        _reads[key] = relation_of(files.read(name, paths, options, source.schema))
+    return engine().frame(_reads[key])
+
+
+def for_apache_spark(source: proto.Read.DataSource) -> proto.Read.DataSource:
+    source.paths[:] = map(places.url_for_apache_spark, source.paths)
+    for key in [key for key in source.options if key.lower() in ("path", "basepath")]:
+        source.options[key] = places.url_for_apache_spark(source.options[key])
+    return source
 
 
 def read_table(table: names.Table, options: dict[str, str]) -> DataFrame:
-    return engine().spark.read.format("delta").options(**options).load(table.url)
+    return delta.read(table, options)
