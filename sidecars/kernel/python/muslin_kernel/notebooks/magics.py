@@ -38,6 +38,8 @@ class Magics:
 
     def install(self) -> None:
         self.shell.ast_transformers.append(Diverting())
+        # IPython's own would hide the one that knows OneLake.
+        self.shell.user_ns.pop("open", None)
         self.shell.input_transformers_cleanup.append(including.join_values)
         self.shell.system = self.system
         self.add("line", run=no_var_expand(partial(self.run)), pip=commands.pip, conda=commands.conda)  # type: ignore[no-untyped-call]

@@ -1,0 +1,5 @@
+"""What the modules of `notebookutils` share."""
+
+from notebookutils.common import exceptions
+
+__all__ = ["exceptions"]
