@@ -83,6 +83,10 @@ pub struct Run {
     /// `name` or `name.Type`
     pub item: String,
 
+    /// The job to run, in place of the item's default one
+    #[arg(long, value_name = "TYPE")]
+    pub job: Option<String>,
+
     /// A parameter, which is read as its declared type
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = name_and_value)]
     pub parameters: Vec<(String, String)>,

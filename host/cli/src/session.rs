@@ -118,18 +118,19 @@ impl Session {
         .await
     }
 
-    /// Runs the default job of the item that a user names, and any that it leaves running.
+    /// Runs a job of the item that a user names, by default its default one, and any that it leaves running.
     pub async fn run(
         &self,
         jobs: &Arc<Jobs>,
         actor: &Actor,
         item: &str,
+        job_type: Option<&str>,
         parameters: Map<String, Value>,
     ) -> Result<(Uuid, Outcome)> {
         let (view, mut parameters) = (self.host.catalog.view(), Value::Object(parameters));
         self.host.fill(actor, &mut parameters).await?;
         let scope = view.scope(actor.project.origin.as_deref());
-        let (id, task) = self.host.start(jobs, actor, scope.named(item)?, None, &parameters)?;
+        let (id, task) = self.host.start(jobs, actor, scope.named(item)?, job_type, &parameters)?;
         let outcome = task.await.map_err(Error::failed)?;
         jobs.settle().await;
         Ok((id, outcome))
@@ -152,7 +153,7 @@ impl Session {
             }
             let done = match work {
                 SetupWork::Job(parameters) => {
-                    self.run(jobs, &actor, &item, parameters).await?.1.error.map_or(Ok(()), Err)
+                    self.run(jobs, &actor, &item, None, parameters).await?.1.error.map_or(Ok(()), Err)
                 }
                 SetupWork::Text { text, .. } => self.execute(&actor, &found, text.map_err(failed)?).await,
             };

@@ -16,7 +16,7 @@ impl Invocation {
         let ran = async {
             session.set_up(jobs, actor, setup).await?;
             let parameters = arguments.parameters.into_iter().map(|(name, value)| (name, value.into()));
-            session.run(jobs, actor, &arguments.item, parameters.collect()).await
+            session.run(jobs, actor, &arguments.item, arguments.job.as_deref(), parameters.collect()).await
         };
         let ran = ran.await;
         let recorded = session.blocking(|session| session.host.history.flush()).await;

@@ -68,8 +68,8 @@ class DeltaMergeBuilder:
         self._source.createTempView(view)
         try:
             return spark.sql(
-                f"MERGE {'WITH SCHEMA EVOLUTION ' * self._evolves}INTO {self._target.sql} AS {quoted(self._target_alias)} "
-                f"USING {view} AS {quoted(alias)} {body}"
+                f"MERGE {'WITH SCHEMA EVOLUTION ' * self._evolves}INTO {self._target.sql} "
+                f"AS {quoted(self._target_alias)} USING {view} AS {quoted(alias)} {body}"
             )
         finally:
             spark.catalog.dropTempView(view)

@@ -10,6 +10,7 @@ from muslin_kernel.process.frames import Channel
 
 # Each module has `def work(order: Order) -> Outcome`.
 MODULES = {
+    "lakeViews": "muslin_kernel.spark.lake_views.job",
     "notebook": "muslin_kernel.notebooks.job",
 }
 

@@ -82,7 +82,9 @@ def call_text(function: str, arguments: list[str]) -> str:
         case "in", [value, *choices]:
             return f"({value} IN ({', '.join(choices)}))" if choices else "FALSE"
         case "when", _:
-            branches = [f"WHEN {test} THEN {value}" for test, value in zip(arguments[::2], arguments[1::2], strict=False)]
+            branches = [
+                f"WHEN {test} THEN {value}" for test, value in zip(arguments[::2], arguments[1::2], strict=False)
+            ]
             return f"(CASE {' '.join(branches)}{f' ELSE {arguments[-1]}' if len(arguments) % 2 else ''} END)"
     return f"{name}({', '.join(arguments)})"
 

@@ -10,6 +10,7 @@ from pyspark.sql.types import StructType
 from muslin_kernel.errors import KernelError, Unsupported
 from muslin_kernel.spark import names
 from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining import ddl, features, files, properties
 from muslin_kernel.spark.maintaining.committing import Commit, addition, append, now, removal, require_writable
 from muslin_kernel.spark.maintaining.describing import frame
@@ -32,7 +33,9 @@ def clone(target: names.Table, source: names.Table, cursor: Cursor, replaces: bo
     state = origin.snapshot(read_version(origin, cursor))
     given = properties.checked(ddl.read_properties(cursor)) if cursor.take("TBLPROPERTIES") else {}
     if cursor.sees("LOCATION"):
-        raise Unsupported("a clone cannot have a LOCATION", "name it by its path: CREATE TABLE delta.`path` SHALLOW CLONE")
+        raise Unsupported(
+            "a clone cannot have a LOCATION", "name it by its path: CREATE TABLE delta.`path` SHALLOW CLONE"
+        )
     cursor.end()
     require_writable(source, state)
     old = log.snapshot() if log.latest >= 0 else Snapshot(-1, {"id": str(uuid.uuid4()), "createdTime": now()})
@@ -40,13 +43,14 @@ def clone(target: names.Table, source: names.Table, cursor: Cursor, replaces: bo
         raise AnalysisException(f"[TABLE_OR_VIEW_ALREADY_EXISTS] Cannot create {target.shown}, which exists.")
     if old.has("delta.appendOnly"):
         raise AnalysisException("[DELTA_CANNOT_MODIFY_APPEND_ONLY] This table only allows appends.")
-    own = {key: value for key, value in state.properties.items() if not key.startswith("muslin.")}
+    own = {key: value for key, value in state.properties.items() if key != guard.PROPERTY}
     for action in properties.reconfiguration(state, own | given):
         state.apply(action)
-    present = {entry.path for entry in log.folder.entries(recursive=True)}
-    for path in {path for file in state.files.values() for path in files.of(source, file)} - present:
-        log.folder.copy_in(origin.folder, path)
-    kept, removed = list(state.files.values()), [file for key, file in old.files.items() if key not in state.files]
+    # A table that is replaced keeps its own files for time travel, and their names may be the source's.
+    inner = f"{uuid.uuid4().hex}/" if old.version >= 0 else ""
+    for path in {path for file in state.files.values() for path in files.of(source, file)}:
+        log.folder.copy_in(inner + path, origin.folder, path)
+    kept, removed = [files.moved(file, inner) for file in state.files.values()], list(old.files.values())
     identity = {"id": old.metadata["id"], "createdTime": old.metadata.get("createdTime"), "name": None}
     actions = [
         {"protocol": features.including(state.protocol, features.of(old.protocol or FIRST_PROTOCOL))},
@@ -93,8 +97,8 @@ def partition_of(path: str, declared: StructType) -> Json:
     pairs = [part.partition("=") for part in path.split("/")[:-1]]
     if [unquote(name).lower() for name, _, _ in pairs] != [name.lower() for name in declared.names]:
         raise AnalysisException(
-            f"[DELTA_UNEXPECTED_NUM_PARTITION_COLUMNS_FROM_FILE_NAME] Expecting the partition columns {declared.names}, "
-            f"which do not fit the file {path}."
+            f"[DELTA_UNEXPECTED_NUM_PARTITION_COLUMNS_FROM_FILE_NAME] The partition columns {declared.names} "
+            f"do not fit the file {path}."
         )
     values = [None if value == NULL_FOLDER else unquote(value) for _, _, value in pairs]
     return {"partitionValues": dict(zip(declared.names, values, strict=True))}

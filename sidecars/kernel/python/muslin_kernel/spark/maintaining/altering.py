@@ -7,6 +7,7 @@ from pyspark.errors import AnalysisException
 
 from muslin_kernel.errors import Unsupported
 from muslin_kernel.spark import names
+from muslin_kernel.spark.catalog import metastore
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.maintaining import columns, ddl, fields, properties
 from muslin_kernel.spark.maintaining.committing import Commit, compact, redefinition, transact
@@ -104,7 +105,9 @@ def cluster_by(state: Snapshot, cursor: Cursor) -> Commit:
             "[DELTA_ALTER_TABLE_CLUSTER_BY_ON_PARTITIONED_TABLE_NOT_ALLOWED] A partitioned table cannot be clustered."
         )
     if len(keys) > MOST_CLUSTERING_COLUMNS:
-        raise AnalysisException("[DELTA_CLUSTER_BY_INVALID_NUM_COLUMNS] CLUSTER BY supports up to 4 clustering columns.")
+        raise AnalysisException(
+            "[DELTA_CLUSTER_BY_INVALID_NUM_COLUMNS] CLUSTER BY supports up to 4 clustering columns."
+        )
     keys = [fields.spelled(fields.schema_of(state), key) for key in keys]
     parameters = {
         f"{side}ClusteringColumns": ",".join(map(".".join, paths))
@@ -115,16 +118,19 @@ def cluster_by(state: Snapshot, cursor: Cursor) -> Commit:
 
 
 def rename(table: names.Table, parts: list[str]) -> None:
-    """A lakehouse knows a table by its folder, so that is moved."""
-    if table.lakehouse is None:
+    """A lakehouse knows a table by its folder, so that is moved, unless the table lies elsewhere."""
+    if table.database is None:
         raise AnalysisException(f"{table.shown} is known by its path, and has no name to change.")
-    home = [table.lakehouse.workspace_name, table.lakehouse.name, table.schema] if table.schema else []
-    target = names.table(parts if len(parts) > 1 else [*home, *parts] if home else [table.lakehouse.name, *parts])
-    if target.lakehouse != table.lakehouse:
+    target = names.table(parts if len(parts) > 1 else [*table.database.parts, *parts])
+    if target.database is None or target.lakehouse != table.lakehouse:
         raise AnalysisException(f"{table.shown} cannot be renamed into another lakehouse.")
     if Folder(target.url).entries():
         raise AnalysisException(f"[TABLE_OR_VIEW_ALREADY_EXISTS] Cannot rename to {target.shown}, which exists.")
-    Folder(table.url).move_to(Folder(target.url))
+    if external := metastore.find(table.database, table.name):
+        metastore.save(target.database, target.name, external)
+        metastore.remove(table.database, table.name)
+    else:
+        Folder(table.url).move_to(Folder(target.url))
 
 
 CHANGES: dict[str, Change] = {

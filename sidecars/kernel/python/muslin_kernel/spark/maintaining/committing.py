@@ -21,6 +21,8 @@ class Commit:
     parameters: Mapping[str, object] = field(default_factory=dict)
     actions: list[Json] = field(default_factory=list)
     metrics: Mapping[str, int] = field(default_factory=dict)
+    # The writer's `userMetadata`, which overrides the session's.
+    note: str | None = None
 
 
 def now() -> int:
@@ -67,7 +69,7 @@ def append(log: Log, state: Snapshot, commit: Commit) -> bool:
         info["readVersion"] = state.version
     if after.has("delta.enableInCommitTimestamps"):
         info["inCommitTimestamp"] = max(now(), log.time_of(state.version) + 1 if state.version >= 0 else 0)
-    if note := setting("spark.databricks.delta.commitInfo.userMetadata"):
+    if note := commit.note or setting("spark.databricks.delta.commitInfo.userMetadata"):
         info["userMetadata"] = note
     lines = "".join(compact(action) + "\n" for action in [{"commitInfo": info}, *commit.actions])
     return log.folder.add(commit_path(after.version), lines.encode())

@@ -95,7 +95,9 @@ def table_partitions(table: names.Table, cursor: Cursor) -> DataFrame:
     state = Log(table.url).snapshot()
     if not state.partition_columns:
         raise AnalysisException(f"[INVALID_PARTITION_OPERATION] The table {table.shown} is not partitioned.")
-    pairs = (zip(state.partition_columns, found, strict=True) for found in partitions.matching(state, " AND ".join(wanted)))
+    pairs = (
+        zip(state.partition_columns, found, strict=True) for found in partitions.matching(state, " AND ".join(wanted))
+    )
     texts = ("/".join(f"{name}={value or partitions.NULL_FOLDER}" for name, value in pair) for pair in pairs)
     return frame(((text,) for text in sorted(texts)), "partition string")
 

@@ -17,9 +17,10 @@ LEGACY = {
     "identityColumns": 6,
 }
 FOR_READERS = {"deletionVectors", "timestampNtz", "typeWidening", "v2Checkpoint", "vacuumProtocolCheck", "variantType"}
-# Those whose rules a commit of ours keeps.
-KNOWN = {*LEGACY, *FOR_READERS, "allowColumnDefaults", "domainMetadata", "inCommitTimestamp"}
-TOLERATED = {"clustering", "rowTracking", "typeWidening-preview", "variantType-preview"}
+# A commit of ours keeps the rules of these, but never turns one on: the table would need more than the commit, or
+# Sail, delta-rs or the host would lose the use of it.
+TOLERATED = {"clustering", "inCommitTimestamp", "rowTracking", "typeWidening", "typeWidening-preview"}
+KNOWN = {*LEGACY, *FOR_READERS, "allowColumnDefaults", "domainMetadata"} - TOLERATED
 
 
 def implied_by(writer: int) -> set[str]:

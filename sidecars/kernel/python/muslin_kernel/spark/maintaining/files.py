@@ -26,3 +26,12 @@ def of(table: names.Table, file: Json) -> list[str]:
     folder, encoded = vector["pathOrInlineDv"][:-UUID_LENGTH], vector["pathOrInlineDv"][-UUID_LENGTH:]
     name = uuid.UUID(bytes=b85decode(encoded.translate(str.maketrans(Z85, BASE85))))
     return [unquote(file["path"]), f"{folder}/deletion_vector_{name}.bin".lstrip("/")]
+
+
+def moved(file: Json, folder: str) -> Json:
+    """The action for copies of its files in a folder of the table, whose name is empty or ends in a slash."""
+    vector = file.get("deletionVector") or {}
+    if vector.get("storageType") == "u":
+        place, encoded = vector["pathOrInlineDv"][:-UUID_LENGTH], vector["pathOrInlineDv"][-UUID_LENGTH:]
+        file = {**file, "deletionVector": {**vector, "pathOrInlineDv": (folder + place).rstrip("/") + encoded}}
+    return {**file, "path": folder + file["path"]}

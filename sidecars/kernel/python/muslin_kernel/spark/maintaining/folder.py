@@ -64,8 +64,8 @@ class Folder:
     def delete(self, path: str = "", recursive: bool = False) -> None:
         self._call("DELETE", path, params={"recursive": str(recursive).lower()})
 
-    def copy_in(self, source: "Folder", path: str) -> None:
-        origin = f"{session().host.url}/onelake{source._address(path)}"
+    def copy_in(self, path: str, source: "Folder", source_path: str) -> None:
+        origin = f"{session().host.url}/onelake{source._address(source_path)}"
         self._call("PUT", path, headers={"x-ms-copy-source": origin})
 
     def move_to(self, target: "Folder") -> None:

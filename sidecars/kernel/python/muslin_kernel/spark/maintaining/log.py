@@ -33,6 +33,8 @@ class Snapshot:
     tombstones: dict[str, Json] = field(default_factory=dict)
     # Each domain's configuration.
     domains: dict[str, str] = field(default_factory=dict)
+    # The last version that each idempotent writer has committed.
+    transactions: dict[str, int] = field(default_factory=dict)
 
     @property
     def properties(self) -> dict[str, str]:
@@ -56,6 +58,8 @@ class Snapshot:
         elif remove := action.get("remove"):
             self.tombstones[file_key(remove)] = remove
             self.files.pop(file_key(remove), None)
+        elif transaction := action.get("txn"):
+            self.transactions[transaction["appId"]] = transaction["version"]
         elif domain := action.get("domainMetadata"):
             self.domains[domain["domain"]] = domain["configuration"]
             if domain.get("removed"):

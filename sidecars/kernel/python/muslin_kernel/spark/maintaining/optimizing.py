@@ -52,23 +52,25 @@ def reorganize(table: names.Table, cursor: Cursor) -> DataFrame:
     cursor.end()
     state = Log(table.url).snapshot()
     # A Z-order rewrites every file, and so leaves out deleted rows and dropped columns.
-    flat = [f.name for f in state.schema if f.name not in state.partition_columns and "<" not in f.dataType.simpleString()]
+    flat = [
+        f.name for f in state.schema if f.name not in state.partition_columns and "<" not in f.dataType.simpleString()
+    ]
     has_remains = fields.is_mapped(state.properties) or any(file.get("deletionVector") for file in state.files.values())
     return rewrite(table, state, condition, flat[:1]) if has_remains else result(table, state, state, now())
 
 
 def rewrite(table: names.Table, state: Snapshot, condition: str, order: list[str]) -> DataFrame:
     from deltalake import DeltaTable
-    from deltalake.exceptions import CommitFailedError, DeltaError
+    from deltalake.exceptions import DeltaError
 
     began = now()
     for chosen in filters(state, condition):
         try:
             optimizer = DeltaTable(table.url).optimize
             optimizer.z_order(order, chosen) if order else optimizer.compact(chosen)
-        except CommitFailedError:
-            raise
         except DeltaError as error:
+            if "Unsupported" not in str(error):
+                raise
             hint = "run the notebook on Apache Spark"
             raise Unsupported(f"the files of {table.shown} cannot be rewritten on Sail: {error}", hint) from None
     return result(table, state, Log(table.url).snapshot(), began)

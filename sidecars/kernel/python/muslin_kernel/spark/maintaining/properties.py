@@ -12,6 +12,7 @@ from muslin_kernel.spark.maintaining.log import Json, Snapshot
 
 CONSTRAINT, FEATURE, CLUSTERING = "delta.constraints.", "delta.feature.", "clusteringColumns"
 READER, WRITER = "delta.minReaderVersion", "delta.minWriterVersion"
+LAX = "spark.databricks.delta.allowArbitraryProperties.enabled"
 RETENTION = "delta.deletedFileRetentionDuration"
 SECONDS = {"week": 604800, "day": 86400, "hour": 3600, "minute": 60, "second": 1, "millisecond": 1e-3}
 FLAG, NUMBER, ANY = "true|false", r"-?\d+", ".*"
@@ -76,10 +77,11 @@ def checked(given: dict[str, str]) -> dict[str, str]:
             # Other readers than Spark take a flag only in lower case.
             found[key] = value.lower() if FORMS[key] == FLAG or key == fields.MAPPING_MODE else value
         elif key.lower().startswith(CONSTRAINT):
-            raise AnalysisException("[DELTA_INVALID_CONSTRAINT_NAME] Use ALTER TABLE ADD CONSTRAINT to add a constraint.")
-        elif key.lower().startswith("delta.") and not key.lower().startswith(FEATURE):
-            if setting("spark.databricks.delta.allowArbitraryProperties.enabled").lower() != "true":
-                raise AnalysisException(f"[DELTA_UNKNOWN_CONFIGURATION] Unknown configuration was specified: {key}")
+            raise AnalysisException(
+                "[DELTA_INVALID_CONSTRAINT_NAME] Use ALTER TABLE ADD CONSTRAINT to add a constraint."
+            )
+        elif key.lower().startswith("delta.") and not key.lower().startswith(FEATURE) and setting(LAX) != "true":
+            raise AnalysisException(f"[DELTA_UNKNOWN_CONFIGURATION] Unknown configuration was specified: {key}")
     return found
 
 
@@ -103,8 +105,6 @@ def reconfiguration(state: Snapshot, properties: dict[str, str]) -> list[Json]:
         )
     if kept.get("delta.enableChangeDataFeed") == "true":
         refuse_reserved_columns(schema)
-    if "inCommitTimestamp" in needs:
-        raise Unsupported("in-commit timestamps cannot be turned on for a table that exists", "set them in CREATE TABLE")
     return redefinition(state, needs, schema, configuration=kept, description=description)
 
 
@@ -133,7 +133,7 @@ def retention_hours(state: Snapshot) -> float:
 
 
 def clustering_columns(state: Snapshot) -> list[list[str]]:
-    """Spark keeps them in a domain, by their physical names. Sail could not write such a table, so ours are a property."""
+    """Spark keeps them in a domain, by physical name. Sail cannot write such a table, so ours are a property."""
     if CLUSTERING in state.properties:
         return list(json.loads(state.properties[CLUSTERING]))
     logical = {fields.physical_name(field, state): field["name"] for field in fields.within(fields.schema_of(state))}

@@ -9,8 +9,10 @@ from functools import partial
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, functions
 
+from muslin_kernel import paths
 from muslin_kernel.spark import names
 from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining import (
     adopting,
     altering,
@@ -21,6 +23,7 @@ from muslin_kernel.spark.maintaining import (
     restoring,
     vacuuming,
 )
+from muslin_kernel.spark.maintaining.log import Log
 from muslin_kernel.spark.sql_text import Cursor, quoted
 
 Handler = Callable[[Cursor], DataFrame | None]
@@ -37,6 +40,13 @@ def read_table(cursor: Cursor) -> names.Table:
     raise AnalysisException(f"[EXPECT_TABLE_NOT_VIEW] This statement expects a table, but {parts[-1]} is a view.")
 
 
+def read_changeable(cursor: Cursor) -> names.Table:
+    table = read_table(cursor)
+    if paths.ADDRESS.fullmatch(table.url):
+        guard.refuse_write(table.shown, Log(table.url).snapshot().properties)
+    return table
+
+
 def rest(cursor: Cursor) -> str:
     return cursor.text[cursor.tokens[cursor.position - 1].end :]
 
@@ -47,6 +57,10 @@ def perform(words: str, work: Work, table: names.Table, cursor: Cursor) -> DataF
 
 def of_delta(words: str, work: Work, cursor: Cursor) -> DataFrame | None:
     return perform(words, work, read_table(cursor), cursor)
+
+
+def changing(words: str, work: Work, cursor: Cursor) -> DataFrame | None:
+    return perform(words, work, read_changeable(cursor), cursor)
 
 
 def of_fabric(work: Work, cursor: Cursor) -> DataFrame | None:
@@ -77,7 +91,7 @@ def optimize(cursor: Cursor) -> DataFrame | None:
 
 
 def alter(cursor: Cursor) -> DataFrame | None:
-    table = read_table(cursor)
+    table = read_changeable(cursor)
     if cursor.take("RENAME TO"):
         parts = cursor.name()
         cursor.end()
@@ -103,10 +117,14 @@ def clone(target: names.Table, cursor: Cursor, replaces: bool, may_exist: bool) 
     """The cursor is at SHALLOW CLONE."""
     cursor.expect("SHALLOW CLONE")
     source = read_table(cursor)
-    if may_exist and target.exists():
-        return None
+    if target.exists():
+        if may_exist:
+            return None
+        guard.refuse_write(target.shown, Log(target.url).snapshot().properties)
     if engine().sail is None:
-        return engine().sql(f"CREATE {'OR REPLACE ' * replaces}TABLE {target.sql} SHALLOW CLONE {source.sql}{rest(cursor)}")
+        return engine().sql(
+            f"CREATE {'OR REPLACE ' * replaces}TABLE {target.sql} SHALLOW CLONE {source.sql}{rest(cursor)}"
+        )
     return adopting.clone(target, source, cursor, replaces)
 
 
@@ -124,10 +142,7 @@ def refuse_repair(table: names.Table, _: Cursor) -> None:
 
 
 DELTAS: dict[str, Work] = {
-    "COMMENT ON TABLE": altering.comment_on,
     "REORG TABLE": optimizing.reorganize,
-    "RESTORE": restoring.restore,
-    "RESTORE TABLE": restoring.restore,
     "SHOW TBLPROPERTIES": describing.table_properties,
     "VACUUM": vacuuming.vacuum,
 }
@@ -144,7 +159,9 @@ HANDLERS: dict[str, Handler] = {
     **{words: partial(of_fabric, work) for words, work in FABRICS.items()},
     **dict.fromkeys(["DESC DETAIL", "DESCRIBE DETAIL"], partial(describe, "DETAIL", describing.detail)),
     **dict.fromkeys(["DESC HISTORY", "DESCRIBE HISTORY"], partial(describe, "HISTORY", describing.history)),
+    **dict.fromkeys(["RESTORE", "RESTORE TABLE"], partial(changing, "RESTORE TABLE", restoring.restore)),
     "ALTER TABLE": alter,
+    "COMMENT ON TABLE": partial(changing, "COMMENT ON TABLE", altering.comment_on),
     "CONVERT TO DELTA": convert,
     "GENERATE": generate,
     "OPTIMIZE": optimize,

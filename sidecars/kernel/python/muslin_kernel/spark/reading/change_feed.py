@@ -1,17 +1,18 @@
-"""A table's change data feed. Sail has none, so delta-rs writes the changes to a file for Sail to read."""
+"""A table's change data feed. Sail has none, so the changes are put in a file for it to read."""
 
 import uuid
+from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 from pyspark.errors import AnalysisException, IllegalArgumentException
 from pyspark.sql import DataFrame
 from pyspark.sql.types import LongType, StringType, StructField, StructType, TimestampType
 
 from muslin_kernel.context import session
-from muslin_kernel.errors import Unsupported
 from muslin_kernel.spark import names
 from muslin_kernel.spark.engine import engine
-from muslin_kernel.spark.maintaining import times
+from muslin_kernel.spark.maintaining import fields, times
 from muslin_kernel.spark.maintaining.log import Log
 
 ENABLED = "delta.enableChangeDataFeed"
@@ -83,19 +84,23 @@ def last_version(log: Log, options: dict[str, str]) -> int:
 @cache
 def file_of(url: str, table_id: str, start: int, end: int, schema: StructType) -> str:
     """Each action on a frame reads it anew, and a range of one table's commits never changes."""
-    import pyarrow
-    from deltalake import DeltaTable
-    from deltalake.exceptions import DeltaError
     from pyarrow import parquet
     from pyspark.sql.pandas.types import to_arrow_schema
 
-    target, arrow_schema = session().scratch / f"changes-{uuid.uuid4()}.parquet", to_arrow_schema(schema, timezone="UTC")
-    try:
-        changes = pyarrow.RecordBatchReader.from_stream(DeltaTable(url).load_cdf(start, end))
-    except DeltaError as error:
-        hint = "run the notebook on Apache Spark"
-        raise Unsupported(f"the change data feed of {url} cannot be read on Sail: {error}", hint) from None
-    with parquet.ParquetWriter(target, arrow_schema) as writer:
-        for batch in changes:
-            writer.write_batch(batch.select(arrow_schema.names).cast(arrow_schema))
+    from muslin_kernel.spark.reading import mapped_changes
+
+    target, log = session().scratch / f"changes-{uuid.uuid4()}.parquet", Log(url)
+    wanted = to_arrow_schema(schema, timezone="UTC")
+    batches = mapped_changes.batches if fields.is_mapped(log.snapshot().properties) else plain_batches
+    with parquet.ParquetWriter(target, wanted) as writer:
+        for batch in batches(log, start, end, wanted):
+            writer.write_batch(batch)
     return target.as_uri()
+
+
+def plain_batches(log: Log, start: int, end: int, wanted: Any) -> Iterator[Any]:
+    import pyarrow
+    from deltalake import DeltaTable
+
+    for batch in pyarrow.RecordBatchReader.from_stream(DeltaTable(log.folder.url).load_cdf(start, end)):
+        yield batch.select(wanted.names).cast(wanted)

@@ -23,7 +23,7 @@ def read(table: names.Table, options: dict[str, str]) -> DataFrame:
     if engine().sail is None:
         return reader.options(**options).load(table.url)
     options = {name.lower(): value for name, value in options.items()}
-    moments = [(name, options[name]) for name in ("versionasof", "timestampasof") if name in options]
+    moments: list[tuple[str, str]] = [(name, options[name]) for name in ("versionasof", "timestampasof") if name in options]
     if table.lakehouse is None and not table.exists():
         table, suffix = without_suffix(table)
         moments.append(suffix)
@@ -53,5 +53,7 @@ def version_of(table: names.Table, option: str, value: str) -> int:
     if option == "timestampasof":
         return times.version_at(Log(table.url), value)
     if not re.fullmatch(r"-?\d+", value):
-        raise IllegalArgumentException(f"[DELTA_TIME_TRAVEL_INVALID_BEGIN_VALUE] versionAsOf needs to be a number: {value}")
+        raise IllegalArgumentException(
+            f"[DELTA_TIME_TRAVEL_INVALID_BEGIN_VALUE] versionAsOf needs to be a number: {value}"
+        )
     return Log(table.url).require(int(value)) if paths.ADDRESS.fullmatch(table.url) else int(value)

@@ -1,0 +1,1 @@
+"""Materialized lake views: Delta tables that keep, in a property, the query that fills them."""
