@@ -100,7 +100,7 @@ def test_runs_at_the_same_time_have_their_own_default(workspace, tmp_path):
 @ROUTES
 def test_a_viewer_gets_no_way_into_a_lakehouse(workspace, lakehouse, namespace):
     workspace.configure(f"{STAFFED}[sidecars.kernel]\nmount_namespace = {namespace}\n")
-    with Server(workspace) as server:
+    with Server(workspace, workspace.root) as server:
         far = server.call("POST", "/v1/workspaces", {"displayName": "Far"})["id"]
         item = server.call("POST", f"/v1/workspaces/{far}/lakehouses", {"displayName": "Theirs"})["id"]
         claims = jwt.decode(server.token(user="contributor"), options={"verify_signature": False})
@@ -143,6 +143,8 @@ def test_fs_in_a_spark_notebook(workspace):
         for missing in (fs.ls, fs.head, fs.rm):
             with fails(FileNotFoundError, "java.io.FileNotFoundException"): missing("Files/none")
 
+        from py4j.protocol import Py4JJavaError
+        with fails(Py4JJavaError, "PathNotFound"): fs.ls("Files/none")
         with fails(IsADirectoryError): fs.cp("Files/d", "Files/c")
         with fails(OSError, "holds the other"): fs.cp("Files/d", named + "/Files/d/e", True)
         assert fs.cp("Files/d", "Files/c", True) and names("Files/c") == names("Files/d")
@@ -210,6 +212,7 @@ def test_libraries_take_abfss_addresses(workspace):
             deltalake.write_deltalake(table, frame, storage_options=options)
             polars.from_pandas(frame).write_delta(table, mode="append")
             assert deltalake.DeltaTable(table).version() == 1 and polars.read_delta(table).height == 4
+        assert deltalake.DeltaTable(root + "/Tables/T0").version() == 1 and not fs.exists(root + "/Files/MY 0.csv")
         frame.to_parquet(named + "/Files/parts", partition_cols=["b"])
         assert sorted(pandas.read_parquet(named + "/Files/parts").a) == [1, 2]
         lake = fsspec.filesystem("abfss", account_name="onelake", account_host="onelake.dfs.fabric.microsoft.com")

@@ -1,6 +1,7 @@
 """`notebookutils` beyond files, `sempy.fabric` and pyodbc. The cells hold the assertions."""
 
 import pytest
+from fabric import THIS_WORKSPACE, activity
 from notebooks import PYTHON, notebook, printed
 from serving import Server
 from sql_items import SqlItem
@@ -55,6 +56,26 @@ def test_secrets_variables_and_the_old_name(workspace, lakehouse):
     assert run.status == "Succeeded", run.stderr
     assert printed(run).splitlines()[:2] == ["got [REDACTED]", "rm(dir: str, recurse: bool = False) -> bool"]
     assert "first-secret" not in run.stderr
+
+
+def test_the_context_follows_pipelines_and_calls_and_a_session_can_stop(workspace):
+    keys = "currentNotebookName", "rootNotebookName", "isReferenceRun", "isForPipeline"
+    shown = f"where = notebookutils.runtime.context\nprint(*map(where.get, {keys}))"
+    leaf = "assert len({where['currentRunId'], where['parentRunId'], where['rootRunId']}) == 3"
+    notebook(workspace, "leaf", shown, leaf, kernel=PYTHON)
+    notebook(workspace, "middle", shown, "_ = notebookutils.notebook.run('leaf')", kernel=PYTHON)
+    cells = [
+        "_ = notebookutils.notebook.run('middle')",
+        shown,
+        "from notebookutils.mssparkutils.handlers.notebookHandler import RunMultipleFailedException",
+        "notebookutils.session.restartPython()",
+        "assert 'where' not in globals()\nmssparkutils.session.stop()\n1 / 0",
+        "1 / 0",
+    ]
+    top = notebook(workspace, "top", *cells, kernel=PYTHON)
+    run = workspace.succeed(activity("Call", "TridentNotebook", notebookId=top, workspaceId=THIS_WORKSPACE))
+    lines = [line.partition("] ")[2] for line in run.stderr.splitlines() if line.endswith(("True", "False"))]
+    assert lines == ["middle top True True", "leaf top True True", "top None False True"]
 
 
 def test_lakehouses_and_sempy(workspace, lakehouse):

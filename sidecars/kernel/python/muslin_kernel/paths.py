@@ -56,22 +56,42 @@ class LakePath:
 def default_lakehouse(wanted_for: str) -> Item:
     if lakehouse := session().default_lakehouse:
         return lakehouse
+    if missing := session().missing_lakehouse:
+        raise KernelError(f"`{wanted_for}` needs the default lakehouse, but {missing.message}", missing.hint)
     raise KernelError(f"`{wanted_for}` needs a default lakehouse, and none is attached", "attach one to the notebook")
 
 
 def in_lake(text: str) -> LakePath | None:
     """Reads a path as Spark and `notebookutils.fs` do. `None` means another store, or `file:`."""
+    place = as_written(text)
+    return place and with_table_as_stored(place)
+
+
+def as_written(text: str) -> LakePath | None:
     if address := ADDRESS.fullmatch(text):
         workspace, item = address["workspace"], address["item"]
-        return (root_by_id(workspace, item) if GUID.fullmatch(item) else root_by_name(workspace, item)) / address[
-            "path"
-        ]
+        root = root_by_id(workspace, item) if GUID.fullmatch(item) else root_by_name(workspace, item)
+        return root / address["path"]
     # That module imports this one.
     from muslin_kernel.mounting import place_of
 
     if (local := FILE.sub("", text)).startswith("/") and (mounted := place_of(local)):
         return mounted
     return None if SCHEME.match(text) else LakePath.of(default_lakehouse(text), text)
+
+
+def with_table_as_stored(place: LakePath) -> LakePath:
+    """OneLake here cannot hold two names that differ only by case, so a table or schema has every spelling."""
+    section, *names = place.path.split("/")
+    folder = replace(place, path=section).on_disk
+    for level, name in enumerate(names[:2] if section == "Tables" else []):
+        if not folder.is_dir() or (folder / "_delta_log").exists():
+            break
+        alike = [entry.name for entry in folder.iterdir() if entry.name.lower() == name.lower()]
+        if alike and name not in alike:
+            names[level] = alike[0]
+        folder /= names[level]
+    return replace(place, path="/".join([section, *names]))
 
 
 @cache

@@ -3,8 +3,10 @@
 from importlib import import_module
 from typing import Any
 
+from muslin_kernel.errors import Unsupported
+
 HELPFUL = ["credentials", "data", "env", "fs", "lakehouse", "notebook", "runtime", "session", "variableLibrary"]
-MODULES = [*HELPFUL, "common", "conf", "connections", "fabricClient", "mssparkutils", "udf"]
+MODULES = [*HELPFUL, "common", "conf", "connections", "fabricClient", "handlers", "handlers", "mssparkutils", "udf"]
 __all__ = [*MODULES]  # noqa: PLE0604
 
 
@@ -18,4 +20,6 @@ def help(module_name: str = "") -> None:
 def __getattr__(name: str) -> Any:
     if name in MODULES:
         return import_module(f"notebookutils.{name}")
+    if name == "nbResPath":
+        raise Unsupported("`notebookutils.nbResPath` is not supported", "keep the files in a lakehouse")
     raise AttributeError(f"module 'notebookutils' has no attribute {name!r}")

@@ -7,6 +7,7 @@ from typing import Any
 from muslin_kernel import mounting, paths
 from muslin_kernel.context import session
 from muslin_kernel.errors import KernelError, Unsupported
+from notebookutils._failures import as_from_java
 from notebookutils._help import helper
 from notebookutils._places import Place, place
 from notebookutils.runtime import _is_python_notebook
@@ -42,6 +43,7 @@ class MountPointInfo:
     linkedService: str | None = None
 
 
+@as_from_java
 def ls(dir: str) -> list[FileInfo]:
     """What a folder holds, by name. Of a file, the file itself."""
     folder, found = place(dir), []
@@ -54,11 +56,13 @@ def ls(dir: str) -> list[FileInfo]:
     return found
 
 
+@as_from_java
 def exists(file: str) -> bool:
     """Whether there is such a file or folder."""
     return place(file).kind() is not None
 
 
+@as_from_java
 def mkdirs(dir: str) -> bool:
     """Makes a folder, and those that lead to it."""
     folder = place(dir)
@@ -66,12 +70,14 @@ def mkdirs(dir: str) -> bool:
     return True
 
 
+@as_from_java
 def put(file: str, content: str, overwrite: bool = False) -> bool:
     """Writes text as UTF-8."""
     place(file).write(content.encode(), overwrite)
     return True
 
 
+@as_from_java
 def append(file: str, content: str, createFileIfNotExists: bool = False) -> bool:
     """Adds text to the end of a file."""
     target, encoded = place(file), content.encode()
@@ -83,6 +89,7 @@ def append(file: str, content: str, createFileIfNotExists: bool = False) -> bool
     return True
 
 
+@as_from_java
 def head(file: str, max_bytes: int = 1024 * 100) -> str:
     """The first bytes of a file, read as UTF-8."""
     source = place(file)
@@ -93,6 +100,7 @@ def head(file: str, max_bytes: int = 1024 * 100) -> str:
     return str(source.store.head(source.path, max_bytes).decode(errors="replace"))
 
 
+@as_from_java
 def rm(dir: str, recurse: bool = False) -> bool:
     """Removes a file or an empty folder, or with `recurse` any folder."""
     target = place(dir)
@@ -101,11 +109,13 @@ def rm(dir: str, recurse: bool = False) -> bool:
     return True
 
 
+@as_from_java
 def cp(src: str, dest: str, recurse: bool = False) -> bool:
     """Copies a file, or with `recurse` a folder. If `dest` is a folder, the copy goes inside it."""
     return _copy(src, dest, recurse, slash_means_folder=_is_python_notebook())
 
 
+@as_from_java
 def fastcp(src: str, dest: str, recurse: bool = True, extraConfigs: dict[str, Any] | None = None) -> bool:
     """Copies as `cp` does."""
     if unknown := set(extraConfigs or {}) - {"timeout"}:
@@ -129,6 +139,7 @@ def _target(source: Place, given: Place, is_folder: bool = False) -> Place:
     return target
 
 
+@as_from_java
 def mv(src: str, dest: str, create_path: bool | None = None, overwrite: bool = False) -> bool:
     """Moves a file or folder, into `dest` if that is a folder. Only Python notebooks default to `create_path`."""
     source = place(src)

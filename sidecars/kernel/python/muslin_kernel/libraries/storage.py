@@ -9,7 +9,6 @@ import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import quote
 
 from muslin_kernel import paths
 
@@ -119,7 +118,7 @@ def by_ids(path: Any) -> Any:
     if not isinstance(path, str):
         return path
     paths.refuse_other_account(path)
-    if not (address := paths.ADDRESS.fullmatch(path)):
+    if not is_onelake(path):
         return path
-    item = file_system().resolved(path[: address.end("item")])
-    return file_system().unstrip_protocol(quote(item)) + address["path"]
+    lake = file_system()
+    return lake.unstrip_protocol(lake.resolved(path)) + ("/" if path.endswith("/") else "")
