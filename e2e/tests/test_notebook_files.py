@@ -218,6 +218,8 @@ def test_libraries_take_abfss_addresses(workspace):
         lake = fsspec.filesystem("abfss", account_name="onelake", account_host="onelake.dfs.fabric.microsoft.com")
         assert lake.glob("Sales team/LH.Lakehouse/Files/*0.x*") == ["Sales team/LH.Lakehouse/Files/my 0.xlsx"]
         with fails(FileNotFoundError): pandas.read_csv(root + "/Files/none.csv")
+        with open(named + "/Files/new/folder.bin", "wb") as file: file.write(b"1")
+        assert fs.head(root + "/Files/new/folder.bin") == "1"
         with fails(PermissionError): open(root + "/top.txt", "w")
 
         foreign = "abfss://Sales@acme.dfs.core.windows.net/LH.Lakehouse/Files/a"

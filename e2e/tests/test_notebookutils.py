@@ -151,6 +151,30 @@ def test_odbc_reaches_sql_items_by_every_name(workspace, lakehouse):
     check(workspace, CONNECTING, cell, lakehouse=lakehouse)
 
 
+def test_odbc_signs_in_as_an_application_and_follows_a_hosts_alias(workspace, lakehouse):
+    client = "6f1c0d0e-0000-4000-8000-000000000001"
+    SqlItem(workspace, "DW", "Warehouse")
+    workspace.configure(f"""
+        [apps.loader]
+        client_id = "{client}"
+        client_secret = {{ env = "SECRET" }}
+        [items."DW.Warehouse"]
+        aliases = ["prod.datawarehouse.fabric.microsoft.com"]
+        [[workspaces]]
+        roles = {{ loader = "Viewer" }}
+    """)
+    cell = f"""
+        import pyodbc
+        login = "Authentication=ActiveDirectoryServicePrincipal;UID={client};PWD={{a;b}}"
+        server = "prod.datawarehouse.fabric.microsoft.com"
+        connection = pyodbc.connect(f"DRIVER={{pyodbc.drivers()[-1]}};{{login}}", server=server, database="Prod")
+        print(*connection.execute("SELECT SUSER_SNAME(), DB_NAME()").fetchone())
+    """
+    notebook(workspace, "nb", cell, lakehouse=lakehouse, kernel=PYTHON)
+    run = workspace.run("nb", env={"SECRET": "a;b"})
+    assert printed(run) == "loader DW\n", run.stderr
+
+
 def test_a_connection_string_keeps_every_value(workspace, lakehouse):
     cell = """
         import random

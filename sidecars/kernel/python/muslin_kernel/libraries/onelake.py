@@ -3,6 +3,7 @@
 Its paths are `abfss://` addresses, or `WORKSPACE/ITEM/Files/...` as adlfs has them.
 """
 
+import html
 import io
 import posixpath
 import re
@@ -24,6 +25,7 @@ from muslin_kernel.host import STORAGE
 
 FAILURES: dict[int, type[OSError]] = {403: PermissionError, 404: FileNotFoundError, 412: FileExistsError}
 EXISTING = ("BlobAlreadyExists", "PathAlreadyExists")
+BLOB_MESSAGE = re.compile(r"<Message>(.*)</Message>", re.DOTALL)
 SCHEME = re.compile(r"abfss?://", re.IGNORECASE)
 
 
@@ -148,7 +150,8 @@ class OneLake(AbstractFileSystem):  # type: ignore[misc]
             return session().host.request(method, "/onelake/" + quote(self.resolved(path)), STORAGE, **options)
         except HostError as error:
             kind = FileExistsError if error.code in EXISTING else FAILURES.get(error.status, OSError)
-            raise kind(f"{error.code}: `{self.unstrip_protocol(shown or path)}`: {error.message}") from None
+            reason = html.unescape(found[1]) if (found := BLOB_MESSAGE.search(error.message)) else error.message
+            raise kind(f"{error.code}: `{self.unstrip_protocol(shown or path)}`: {reason}") from None
 
 
 def condition(overwrite: bool) -> dict[str, str]:

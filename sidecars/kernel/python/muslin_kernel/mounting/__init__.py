@@ -52,12 +52,16 @@ def local(path: str) -> str:
     return _stand_in + path if ROOTED.match(path) else path
 
 
-def openable(path: str) -> str:
+def openable(path: str, mode: str) -> str:
     if not paths.ADDRESS.fullmatch(path) or not (place := paths.in_lake(path)):
         return local(path)
     if "/" not in place.path:
         raise PermissionError(f"`{path}` is not inside Files or Tables")
-    return str(permitted(place))
+    file = permitted(place)
+    # OneLake makes the folders that lead to a new file.
+    if "r" not in mode:
+        file.parent.mkdir(parents=True, exist_ok=True)
+    return str(file)
 
 
 def divert_literals(tree: ast.AST) -> None:
