@@ -112,6 +112,7 @@ def test_lakehouses_and_sempy(workspace, lakehouse):
         assert list(items.columns) == ["Id", "Display Name", "Description", "Type", "Workspace Id"]
         assert sorted(items["Type"]) == ["Lakehouse", "Notebook", "SQLEndpoint"]
         assert fabric.resolve_item_name(item_id=fabric.get_lakehouse_id()) == "LH"
+        assert fabric.resolve_item_name(logical_id) == "LH"
         assert fabric.resolve_item_id("LH", type="Lakehouse") == fabric.get_lakehouse_id()
         with fails(ItemNotFoundException): fabric.resolve_item_id("none")
         with fails(WorkspaceNotFoundException): fabric.list_items(workspace="none")
@@ -125,7 +126,9 @@ def test_lakehouses_and_sempy(workspace, lakehouse):
         with fails(FabricHTTPException, "404"): client.get(f"/v1/workspaces/{far}/items/{new}")
         with fails(Exception, "`sempy.fabric.evaluate_dax` is not supported"): fabric.evaluate_dax("m", "EVALUATE {1}")
     """
-    notebook(workspace, "nb", PRELUDE, cell, lakehouse=lakehouse, kernel=PYTHON)
+    notebook(
+        workspace, "nb", PRELUDE, f"logical_id = '{lakehouse.logical_id}'", cell, lakehouse=lakehouse, kernel=PYTHON
+    )
     with Server(workspace, "--page-size", "1"):
         run = workspace.run("nb")
     assert run.status == "Succeeded", run.stderr
@@ -175,7 +178,7 @@ def test_odbc_signs_in_as_an_application_and_follows_a_hosts_alias(workspace, la
     assert printed(run) == "loader DW\n", run.stderr
 
 
-def test_a_connection_string_keeps_every_value(workspace, lakehouse):
+def test_a_connection_string_keeps_every_value_and_missing_unixodbc_is_explained(workspace, lakehouse):
     cell = """
         import random
         from muslin_kernel.libraries.odbc import braced, parse
@@ -183,6 +186,10 @@ def test_a_connection_string_keeps_every_value(workspace, lakehouse):
         for _ in range(2000):
             pairs = [(key, "".join(chance.choices("a{};= '", k=chance.randrange(6)))) for key in ("uid", "pwd", "app")]
             assert parse(";".join(f"{key}={braced(value)}" for key, value in pairs)) == pairs
+
+        from unittest import mock
+        with mock.patch("ctypes.CDLL", side_effect=OSError), fails(ImportError, "apt install libodbc2"):
+            import pyodbc
     """
     check(workspace, cell, lakehouse=lakehouse)
 

@@ -7,6 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from muslin_kernel.context import runs, session
+from muslin_kernel.errors import HostError
 from muslin_kernel.paths import GUID
 from notebookutils.runtime import getCurrentWorkspaceId
 from sempy.fabric._clients import FabricRestClient, PowerBIRestClient
@@ -100,13 +101,22 @@ def find(item: Reference, item_type: str | None, workspace: Reference, credentia
     if GUID.fullmatch(wanted):
         with suppress(FabricHTTPException):
             found = [client.get(f"{items}/{wanted}").json()]
-    found = found or [each for each in client.get_paged(items) if each["displayName"] == wanted]
+    found = found or called(wanted, client.get_paged(items))
     found = [each for each in found if each["type"].lower() == (item_type or each["type"]).lower()]
     if not found:
         raise ItemNotFoundException(wanted, item_type, resolve_workspace_name(workspace, credential))
     if len(found) > 1:
         raise ValueError(f"'{wanted}' is a {' and a '.join(each['type'] for each in found)}: give `item_type`")
     return dict(found[0])
+
+
+def called(wanted: str, items: list[Shown]) -> list[Shown]:
+    """By name, or by the id that an item had in Fabric, which Git keeps as its logical id and the API does not know."""
+    for item_type in {each["type"] for each in items} if GUID.fullmatch(wanted) else []:
+        with suppress(HostError):
+            own = session().host.find(item_type, wanted, items[0]["workspaceId"]).id
+            return [each for each in items if each["id"] == own]
+    return [each for each in items if each["displayName"] == wanted]
 
 
 def resolve_item_id(
