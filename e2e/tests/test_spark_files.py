@@ -26,7 +26,7 @@ AGREEMENT = r"""
     PLAIN = [
         ["1", "-2147483647", "007", ""], ["5", "9223372036854775807"],
         ["1.5", "-0.0", "2e10", '"3"'], ["true", "FALSE"],
-        ["2024-02-29", "0001-01-01", '""'], ["2024-01-02 03:04:05", "9999-12-31T23:59:59.999999"],
+        ["2024-02-29", "0001-01-01", '""'], ["2024-01-02 03:04:05", "9999-12-31T23:59:59.999999Z"],
         ["x", " é ", '"a,b"', 'c"d', "\\"], [""],
     ]
     ODD = ["+1", " 2", "1,2", '"a"b', '"\\""', "2024-1-2", "2024-01-02", "NaN", "99999999999999999999", '"']
@@ -99,6 +99,10 @@ def test_reads_keep_their_files_and_failed_writes_change_nothing(workspace):
         overwrite(spark.range(1)).csv("Files/single")
         print(spark.read.csv("Files/single").first()[0], sorted(os.listdir(FILES)))
 
+        spark.range(200_000).orderBy(F.desc("id")).coalesce(1).write.csv("Files/sorted")
+        for options in ({}, {"nullValue": "NA"}):
+            print(spark.read.csv("Files/sorted", "n int", **options).toPandas().n.is_monotonic_decreasing)
+
         (FILES / "w.csv").write_bytes("5 €".encode("cp1252"))
         print(spark.read.csv("Files/w.csv", encoding="windows-1252").first()[0])
 
@@ -106,6 +110,18 @@ def test_reads_keep_their_files_and_failed_writes_change_nothing(workspace):
             print(refusal(lambda: spark.read.csv(other).count()), refusal(lambda: spark.range(1).write.csv(other)))
     """
     assert prints(workspace, HELPERS, cell, lakehouse=workspace.lakehouse()) == [
-        *("3 5", "True", "Unsupported", "Unsupported", "True", "2", "4 4", "0 ['out', 'single']", "5 €"),
+        *(
+            "3 5",
+            "True",
+            "Unsupported",
+            "Unsupported",
+            "True",
+            "2",
+            "4 4",
+            "0 ['out', 'single']",
+            "True",
+            "True",
+            "5 €",
+        ),
         *["Unsupported Unsupported"] * 3,
     ]

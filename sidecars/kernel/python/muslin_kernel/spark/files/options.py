@@ -12,6 +12,10 @@ from muslin_kernel.spark.engine import engine
 SEPARATOR_ESCAPES = {"t": "\t", "r": "\r", "b": "\b", "f": "\f", '"': '"', "'": "'", "\\": "\\"}
 
 
+def setting_of(name: str, default: str) -> str:
+    return engine().spark.conf.get(name, None) or default
+
+
 class Options:
     def __init__(self, given: Mapping[str, str]) -> None:
         self._given = {name.lower(): value for name, value in given.items()}
@@ -37,7 +41,7 @@ class Options:
         return value.strip("\0")
 
     def or_setting(self, name: str, setting: str, default: str) -> str:
-        return self.get(name) or engine().spark.conf.get(setting, None) or default
+        return self.get(name) or setting_of(setting, default)
 
     def refuse(self, **usual: str | None) -> None:
         """Each of these options may only have the value that makes no difference."""

@@ -52,23 +52,25 @@ def plain(values: Column, options: Options) -> Column:
 
 
 def csv_field(values: Column, options: Options, is_first: bool) -> Column:
-    quote, escape = options.character("quote", '"'), options.character("escape", "\\")
+    # Told to use no quote, Spark uses the null character.
+    quote, escape = options.character("quote", '"') or "\0", options.character("escape", "\\")
     text, quotes_all = plain(values, options), options.flag("quoteAll")
     if options.flag("ignoreLeadingWhiteSpace", True):
         text = pc.ascii_ltrim(text, BLANKS)
+    # White space that is about to go can still be the reason for quotes.
+    untrimmed = text
     if options.flag("ignoreTrailingWhiteSpace", True):
         text = pc.ascii_rtrim(text, BLANKS)
     is_empty, null = pc.equal(text, ""), options.text("nullValue", "")
-    if quote:
-        reasons = [options.separator, "\n", "\r", *[quote] * options.flag("escapeQuotes", True)]
-        starts = [quote, *[options.character("comment", "") or "#"] * is_first]
-        reason = "|".join([*map(escaped, reasons), *(f"^{escaped(start)}" for start in starts)])
-        needs_quotes = pc.match_substring_regex(text, "" if quotes_all else reason)
-        if needs_quotes.true_count:
-            inner = pc.replace_substring(text, escape, escape * 2) if escape not in ("", quote) else text
-            text = pc.if_else(
-                needs_quotes, joined(quote, pc.replace_substring(inner, quote, escape + quote), quote), text
-            )
+    reasons = [options.separator, "\n", "\r", *[quote] * options.flag("escapeQuotes", True)]
+    starts = [quote, *[options.character("comment", "") or "#"] * is_first]
+    reason = "|".join([*map(escaped, reasons), *(f"^{escaped(start)}" for start in starts)])
+    needs_quotes = pc.match_substring_regex(untrimmed, "" if quotes_all else reason)
+    if needs_quotes.true_count:
+        inner = pc.replace_substring(text, escape, escape * 2) if escape not in ("", quote) else text
+        text = pc.if_else(needs_quotes, joined(quote, pc.replace_substring(inner, quote, escape + quote), quote), text)
+    if (line_end := options.text("lineSep", "\n")) != "\n":
+        text = pc.replace_substring(text, "\n", line_end)
     empty = options.text("emptyValue", '""') or quote * 2 * quotes_all
     return pc.if_else(is_empty, empty, text).fill_null(quote + null + quote if quotes_all else null)
 

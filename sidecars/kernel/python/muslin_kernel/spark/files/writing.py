@@ -7,7 +7,8 @@ in the scratch folder. The target is touched only when all of them are whole.
 import re
 import tempfile
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,8 @@ def write(command: proto.Command) -> None:
     if operation.HasField("bucket_by") or operation.sort_column_names or operation.clustering_columns:
         raise AnalysisException("'save' does not support bucketBy, sortBy or clusterBy.")
     schema = to_arrow_schema(engine().frame(operation.input).schema.toNullable(), timezone="UTC")
-    keys = partition_columns(schema, list(operation.partitioning_columns))
+    keys = list(operation.partitioning_columns)
+    schema = with_partition_columns(schema, keys)
     layout = formats.FORMATS[name](pa.schema([field for field in schema if field.name not in keys]), options)
     if operation.mode not in (Write.SAVE_MODE_APPEND, Write.SAVE_MODE_OVERWRITE) and target.kind():
         if operation.mode == Write.SAVE_MODE_IGNORE:
@@ -73,7 +75,8 @@ def write(command: proto.Command) -> None:
         commit(Path(folder), parts.names, target, overwrites, is_dynamic=bool(keys) and mode == "dynamic")
 
 
-def partition_columns(schema: pa.Schema, wanted: list[str]) -> list[str]:
+def with_partition_columns(schema: pa.Schema, wanted: list[str]) -> pa.Schema:
+    """They are spelled as `partitionBy` spells them."""
     lowered = [name.lower() for name in schema.names]
     if twice := next((name for name in lowered if lowered.count(name) > 1), None):
         raise AnalysisException(f"[COLUMN_ALREADY_EXISTS] The column `{twice}` already exists.")
@@ -84,7 +87,8 @@ def partition_columns(schema: pa.Schema, wanted: list[str]) -> list[str]:
         raise AnalysisException(f"[INVALID_PARTITION_COLUMN_DATA_TYPE] Cannot partition by `{nested.name}`.")
     if len(keys) == len(schema):
         raise AnalysisException("[ALL_PARTITION_COLUMNS_NOT_ALLOWED] No column is left to write in the files.")
-    return [key.name for key in keys]
+    spelled = {name.lower(): name for name in wanted}
+    return pa.schema([field.with_name(spelled.get(field.name.lower(), field.name)) for field in schema])
 
 
 def batches(relation: proto.Relation, schema: pa.Schema) -> Iterator[pa.RecordBatch]:
@@ -105,6 +109,9 @@ def shares(
 ) -> Iterator[tuple[str, int, pa.RecordBatch]]:
     """Rows, with their folder and the number of the task that would have written them."""
     tasks = relation.repartition.num_partitions if relation.repartition.shuffle else 1
+    # Sail would drop a sort that comes before these.
+    while relation.HasField("repartition"):
+        relation = relation.repartition.input
     for batch in batches(relation, schema):
         for inner, rows in by_folder(batch, keys, options):
             for task in range(min(tasks, len(rows))):
@@ -166,6 +173,12 @@ class Parts(ExitStack):
             rows = rows.slice(min(room, len(rows)))
 
 
+def at_once(work: Callable[[int], None], indexes: range) -> None:
+    """The host waits for the disk after each file."""
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(work, indexes))
+
+
 def commit(folder: Path, names: list[str], target: Place, overwrites: bool, is_dynamic: bool) -> None:
     """The new files arrive under a hidden name, and the old ones go only after that."""
     kind = target.kind()
@@ -175,8 +188,7 @@ def commit(folder: Path, names: list[str], target: Place, overwrites: bool, is_d
     arrivals = target / (f"../{hidden}" if kind == "file" else hidden)
     arrivals.make_folder()
     try:
-        for index, name in enumerate(names):
-            (arrivals / str(index)).put(folder / name)
+        at_once(lambda index: (arrivals / str(index)).put(folder / names[index]), range(len(names)))
     except BaseException:
         arrivals.remove()
         raise
@@ -191,8 +203,7 @@ def commit(folder: Path, names: list[str], target: Place, overwrites: bool, is_d
     for place in [target / inner for inner in folders]:
         if not place.kind():
             place.make_folder()
-    for index, name in enumerate(names):
-        (target / name).take(arrivals / str(index))
+    at_once(lambda index: (target / names[index]).take(arrivals / str(index)), range(len(names)))
     arrivals.remove()
     if not (overwrites and is_dynamic):
         (folder / "_SUCCESS").touch()

@@ -104,6 +104,13 @@ class Dialect:
                 value += escape * bool(following)
             elif following == quote:
                 value += quote
+            elif following == escape != "":
+                # Spark reads on to the next separator, drops that, and is then within quotes again.
+                stop = self._next_stop(text, position)
+                value += quote + escape + re.sub(f"{re.escape(escape)}(.?)", r"\1", text[position + 1 : stop])
+                if not text.startswith(self.separator, stop):
+                    return value, stop
+                position = stop + len(self.separator)
             elif self._stop.match(text, after := self._past_blanks(text, position)):
                 return value, after
             elif self.reads_to_closing_quote:

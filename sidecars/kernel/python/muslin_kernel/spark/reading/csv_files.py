@@ -30,6 +30,8 @@ Made = TypeVar("Made")
 THREADS = min(os.cpu_count() or 1, 8)
 # Types are first guessed from this much, so that the rest of the first block can be checked like any other.
 SAMPLE_BYTES = 1 << 16
+# One core reads this much in about a quarter of a second.
+MOST_BYTES_IN_ORDER = 64 << 20
 
 
 def in_threads(work: Callable[[Given], Made], inputs: Iterator[Given]) -> Iterator[Made]:
@@ -184,6 +186,8 @@ class Reader:
             "escape": "",
             "header": str(self.has_header).lower(),
         }
+        # With this option Sail does not split a file, which keeps its rows in order.
+        options["multiLine"] = str(max(file.size for file in self.files) <= MOST_BYTES_IN_ORDER).lower()
         reader = engine().spark.read.schema(staging.spark_schema(self.schema.types)).options(**options)
         return Rows(self.schema, reader.csv(folder))
 

@@ -1,6 +1,7 @@
 """A read of files on Sail: lists them, has the format's reader make rows of them, and adds the columns of folders."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -19,6 +20,7 @@ from muslin_kernel.spark.files.options import Options
 from muslin_kernel.spark.reading import csv_files, json_files, listing, other_files, parquet_files, partitions
 from muslin_kernel.spark.reading.staging import FILE, Request, Rows
 
+SIZED_TEXT = re.compile(r"\b(var)?char\s*\(\s*\d+\s*\)", re.IGNORECASE)
 READERS: dict[str, Callable[[Request], Rows]] = {
     "csv": csv_files.read,
     "json": json_files.read,
@@ -34,6 +36,9 @@ def given_schema(text: str) -> pa.Schema | None:
         return None
     parsed = StructType.fromJson(json.loads(text)) if text.startswith("{") else engine().spark._parse_ddl(text)
     assert isinstance(parsed, StructType)
+    # Sail makes strings of those that it parses.
+    if SIZED_TEXT.search(parsed.simpleString() if text.startswith("{") else text):
+        raise AnalysisException("[UNSUPPORTED_CHAR_OR_VARCHAR_AS_STRING] A read's schema cannot have char or varchar.")
     return pa.schema([(field.name, field.type) for field in to_arrow_schema(parsed.toNullable(), timezone="UTC")])
 
 

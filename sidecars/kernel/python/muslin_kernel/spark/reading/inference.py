@@ -12,8 +12,7 @@ from muslin_kernel.spark.reading.values import Spelling
 
 TIMESTAMP = pa.timestamp("us", "UTC")
 DIGITS = {pa.int32(): 10, pa.int64(): 20}
-# Spark ignores commas in a decimal.
-WHOLE_DECIMAL = r",*[+-]?,*\d[\d,]*\.?"
+WHOLE_DECIMAL = r"[+-]?\d+\.?"
 
 
 def fits(texts: Column, kind: pa.DataType, spelling: Spelling) -> Column:

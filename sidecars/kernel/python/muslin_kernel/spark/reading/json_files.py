@@ -99,6 +99,9 @@ class Reader:
         records = list(self.records(block, keeps_text))
         kind = pa.struct(list(self.tolerance.data_of(schema)))
         rows, bad = json_values.column([value for value, _ in records], kind, self.spelling)
+        # One bad member spoils all those of an array, which share their text.
+        spoiled = {id(records[index][1]) for index in bad}
+        bad = {index for index, (_, text) in enumerate(records) if id(text) in spoiled}
         is_bad = pa.array([index in bad for index in range(len(records))], pa.bool_())
         is_shown = self.tolerance.column in schema.names or self.tolerance.mode == "FAILFAST"
         texts = pa.array(

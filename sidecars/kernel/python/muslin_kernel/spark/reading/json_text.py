@@ -18,6 +18,12 @@ class Number(str):
     """One with a fraction or an exponent, as it was written."""
 
 
+class Padded(int):
+    """One that was written with leading zeros."""
+
+    text: str
+
+
 class Object(dict[str, Any]):
     text: str
 
@@ -78,7 +84,7 @@ class Parser:
         if word := self.word.match(text, start):
             if word[1] or word[2]:
                 return json.loads(word[1]) if word[1] else self.constant(word[2]), word.end()
-            return Number(word[0]) if word[3] else int(word[0]), word.end()
+            return Number(word[0]) if word[3] else whole_number(word[0]), word.end()
         closing = {"{": "}", "[": "]"}.get(text[start : start + 1])
         if not closing:
             raise ValueError(start)
@@ -103,6 +109,14 @@ class Parser:
         if not text.startswith(symbol, position):
             raise ValueError(position)
         return self.skip(text, position + 1)
+
+
+def whole_number(text: str) -> int:
+    if str(number := int(text)) == text:
+        return number
+    padded = Padded(number)
+    padded.text = text
+    return padded
 
 
 def members(lists: list[Any]) -> Iterator[Any]:

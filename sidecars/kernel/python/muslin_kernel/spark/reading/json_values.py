@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from muslin_kernel.spark.files.patterns import Column
-from muslin_kernel.spark.reading.json_text import Array, Number, Object, members
+from muslin_kernel.spark.reading.json_text import Array, Number, Object, Padded, members
 from muslin_kernel.spark.reading.values import Spelling, decimal_number
 
 NOT_NUMBERS = {"NaN": "nan", "Infinity": "inf", "+Infinity": "inf", "+INF": "inf", "-Infinity": "-inf", "-INF": "-inf"}
@@ -20,15 +20,15 @@ class NeedsText(Exception):
 
 
 def as_string(value: Any) -> str:
-    if isinstance(value, dict | list):
-        if not isinstance(value, Object | Array):
-            raise NeedsText
+    if isinstance(value, Object | Array | Padded):
         return value.text
+    if isinstance(value, dict | list):
+        raise NeedsText
     return value if isinstance(value, str) else json.dumps(value)
 
 
 def as_scalar(value: Any, kind: pa.DataType) -> Any:
-    is_whole = type(value) is int
+    is_whole = type(value) in (int, Padded)
     if pa.types.is_integer(kind):
         return value if is_whole and -(1 << kind.bit_width - 1) <= value < 1 << kind.bit_width - 1 else None
     if pa.types.is_floating(kind):

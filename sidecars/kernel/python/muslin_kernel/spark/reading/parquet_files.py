@@ -5,12 +5,15 @@ from functools import reduce
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pyspark.errors import AnalysisException
 from pyspark.errors.exceptions.connect import SparkException
 from pyspark.sql import Column
 from pyspark.sql.connect import functions
 from pyspark.sql.pandas.types import from_arrow_type
 
+from muslin_kernel.errors import Unsupported
 from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.files.options import setting_of
 from muslin_kernel.spark.reading import staging
 from muslin_kernel.spark.reading.inference import TIMESTAMP
 from muslin_kernel.spark.reading.listing import File
@@ -21,13 +24,14 @@ UNSIGNED = {8: pa.int16(), 16: pa.int32(), 32: pa.int64(), 64: pa.decimal128(20,
 
 
 def as_in_spark(kind: pa.DataType) -> pa.DataType:
+    kind = without_hints(kind)
     if pa.types.is_struct(kind):
         return pa.struct([(field.name, as_in_spark(field.type)) for field in kind])
     if pa.types.is_map(kind):
         return pa.map_(as_in_spark(kind.key_type), as_in_spark(kind.item_type))
     if pa.types.is_nested(kind):
         return pa.list_(as_in_spark(kind.value_type))
-    if pa.types.is_timestamp(kind):
+    if pa.types.is_timestamp(kind) and kind.unit != "ns":
         # INT96, which is an instant, shows as seconds.
         return TIMESTAMP if kind.tz or kind.unit == "s" else pa.timestamp("us")
     if pa.types.is_unsigned_integer(kind):
@@ -37,13 +41,23 @@ def as_in_spark(kind: pa.DataType) -> pa.DataType:
     return pa.int32() if pa.types.is_null(kind) else kind
 
 
+def check_legal(field: pa.Field) -> None:
+    kind = field.type
+    if pa.types.is_time(kind) or (pa.types.is_timestamp(kind) and kind.unit == "ns"):
+        if setting_of("spark.sql.legacy.parquet.nanosAsLong", "false").lower() == "true":
+            raise Unsupported("`spark.sql.legacy.parquet.nanosAsLong` does not work on Sail", "write microseconds")
+        raise AnalysisException(f"[PARQUET_TYPE_ILLEGAL] Illegal Parquet type: `{field.name}` is {kind}.")
+    for index in range(kind.num_fields):
+        check_legal(kind.field(index))
+
+
 def type_of(file: File) -> pa.StructType:
     try:
         with pq.ParquetFile(file.on_disk, coerce_int96_timestamp_unit="s") as content:
             fields = list(content.schema_arrow)
     except (pa.ArrowInvalid, OSError) as error:
         raise Malformed(f"[FAILED_READ_FILE.CANNOT_READ_FILE_FOOTER] {file.url} is no Parquet file: {error}") from None
-    return pa.struct([(field.name, as_in_spark(without_hints(field.type))) for field in fields])
+    return pa.struct([(field.name, as_in_spark(field.type)) for field in fields])
 
 
 def without_hints(kind: pa.DataType) -> pa.DataType:
@@ -128,6 +142,8 @@ def read(request: Request) -> Rows:
             raise SparkException(unread[0]) if unread else staging.cannot_infer("Parquet")
         merges = options.or_setting("mergeSchema", "spark.sql.parquet.mergeSchema", "false").lower() == "true"
         schema = pa.schema(list(reduce(merged, sets) if merges else next(iter(sets))))
+        for field in schema:
+            check_legal(field)
     if unread or not sets:
         return staging.failing(files, schema, unread[0]) if unread else staging.staged(files, schema, [])
     frames = []

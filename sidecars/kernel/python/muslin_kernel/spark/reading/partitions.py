@@ -6,7 +6,7 @@ import pyarrow as pa
 from pyspark.errors import AnalysisException
 from pyspark.errors.exceptions.connect import SparkRuntimeException
 
-from muslin_kernel.spark.files.options import Options
+from muslin_kernel.spark.files.options import Options, setting_of
 from muslin_kernel.spark.files.patterns import Column
 from muslin_kernel.spark.reading import inference, listing
 from muslin_kernel.spark.reading.listing import File
@@ -60,14 +60,13 @@ def discover(found: list[File], options: Options, given: pa.Schema | None) -> tu
 
 def typed(name: str, texts: Column, field: pa.Field | None, options: Options) -> Column:
     lenient = Spelling(Options({"timeZone": options.zone}))
-    infers = options.or_setting("", "spark.sql.sources.partitionColumnTypeInference.enabled", "true").lower() == "true"
+    infers = setting_of("spark.sql.sources.partitionColumnTypeInference.enabled", "true").lower() == "true"
     if field or not infers:
         kind = field.type if field else pa.string()
     else:
         strict = Spelling(Options({"timeZone": options.zone, "timestampFormat": TIMESTAMP}))
         kind = inference.widened(pa.null(), texts, strict)
-        has_commas = any("," in text for text in texts.drop_null().to_pylist())
-        kind = pa.string() if has_commas or pa.types.is_boolean(kind) else kind
+        kind = pa.string() if pa.types.is_boolean(kind) else kind
     values = lenient.read(texts, kind)
     if values.null_count > texts.null_count:
         raise AnalysisException(f"[INVALID_PARTITION_VALUE] A value of the partition column `{name}` is no {kind}.")

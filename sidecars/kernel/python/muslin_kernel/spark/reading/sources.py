@@ -7,7 +7,7 @@ from pyspark.sql.connect import proto
 from muslin_kernel.spark import names
 from muslin_kernel.spark.engine import engine, relation_of
 from muslin_kernel.spark.files import formats, places
-from muslin_kernel.spark.files.options import Options
+from muslin_kernel.spark.files.options import Options, setting_of
 from muslin_kernel.spark.reading import delta, files
 
 # Spark lists files and infers their schema once, at the read, while a plan is rewritten at every action.
@@ -17,7 +17,7 @@ _reads: dict[tuple[int, bytes], proto.Relation] = {}
 def read(source: proto.Read.DataSource, plan_id: int | None = None) -> DataFrame:
     """Returns a frame of the engine's. Reads with the same `plan_id` are one read."""
     options = Options(source.options)
-    name = formats.short_name(source.format or options.or_setting("", "spark.sql.sources.default", "delta"))
+    name = formats.short_name(source.format or setting_of("spark.sql.sources.default", "delta"))
     paths = [*filter(None, [options.get("path")]), *source.paths]
     if name == "delta":
         if len(paths) != 1 or source.schema:

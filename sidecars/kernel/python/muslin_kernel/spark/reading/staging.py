@@ -73,7 +73,8 @@ def staged(files: list[File], schema: pa.Schema, batches: Iterable[tuple[int, li
     """Each batch comes with the position of its file."""
     folder, layout = new_folder(files), numbered(schema.types)
     try:
-        with pa.ipc.new_file(str(folder / "rows.arrow"), layout) as writer:
+        # Sail would split a file that is no stream, and then take its rows in any order.
+        with pa.ipc.new_stream(str(folder / "rows.arrow"), layout) as writer:
             for index, columns in batches:
                 position = pa.repeat(pa.scalar(index, pa.int32()), len(columns[0]))
                 writer.write_table(pa.table([*columns, position], layout), max_chunksize=1 << 15)

@@ -77,7 +77,7 @@ class Spelling:
         if pa.types.is_timestamp(kind) and (self.zone == "UTC" or not kind.tz):
             pattern = self.timestamp_format if kind.tz else self.local_format
             seconds = times.TIMESTAMP.removesuffix(r"(?:\.\d{1,6})?").replace("[ T]", " ")
-            return {None: times.TIMESTAMP, "yyyy-MM-dd HH:mm:ss": seconds}.get(pattern, NEVER)
+            return {None: times.TIMESTAMP + "Z?" * bool(kind.tz), "yyyy-MM-dd HH:mm:ss": seconds}.get(pattern, NEVER)
         return NEVER
 
     def read(self, texts: Column, kind: pa.DataType) -> Column:
@@ -87,7 +87,9 @@ class Spelling:
         if pa.types.is_null(kind):
             return pa.nulls(len(texts))
         usual = times.only(texts, self.usual(kind))
-        values = (usual.cast(pa.timestamp("us")) if pa.types.is_timestamp(kind) else usual).cast(kind)
+        values = (pc.ascii_rtrim(usual, "Z").cast(pa.timestamp("us")) if pa.types.is_timestamp(kind) else usual).cast(
+            kind
+        )
         if usual.null_count == texts.null_count or pa.types.is_boolean(kind):
             return values
         if pa.types.is_temporal(kind):
