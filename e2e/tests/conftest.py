@@ -64,6 +64,16 @@ def onelake(tmp_path_factory):
         yield running
 
 
+@pytest.fixture(scope="module")
+def warm(tmp_path_factory):
+    """A workspace whose runs go to a server that a module shares, so that the kernel's libraries load once."""
+    workspace = Workspace(tmp_path_factory.mktemp("warm"))
+    workspace.configure('[vaults.shop]\nsecrets = { key = { env = "KEY" } }\n')
+    with Server(workspace, workspace.root, env={"KEY": "<open&sesame>" * 6}) as running:
+        workspace.server = running
+        yield workspace
+
+
 @pytest.fixture
 def files(onelake):
     """A folder of the test's own under `Files`, which does not exist yet."""

@@ -41,6 +41,9 @@ pub(crate) struct Instance {
     root_activity_id: Uuid,
     start_time_utc: String,
     end_time_utc: Option<String>,
+    /// What the job returned, if that is text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exit_value: Option<String>,
 }
 
 pub(crate) fn routes() -> Router {
@@ -146,6 +149,8 @@ fn accepted(call: &Call, item: &Item, job: Uuid) -> Response {
 fn instance(Record { node, end }: Record) -> Option<Instance> {
     let Run { job_id: id, item_id, job_type } = node.run?;
     let end_time_utc = end.as_ref().map(|(ended, _)| timestamp(*ended));
+    let output = end.as_ref().and_then(|(_, ending)| serde_json::from_str::<Value>(&ending.outcome.output).ok());
+    let exit_value = output.and_then(|output| output["returnValue"].as_str().map(str::to_owned));
     let (status, failure) = match end.map(|(_, ending)| (ending.status, ending.outcome.error)) {
         None => ("InProgress", None),
         Some((Status::Succeeded, _)) => ("Completed", None),
@@ -162,6 +167,7 @@ fn instance(Record { node, end }: Record) -> Option<Instance> {
         root_activity_id: node.tree,
         start_time_utc: timestamp(node.started),
         end_time_utc,
+        exit_value,
     })
 }
 

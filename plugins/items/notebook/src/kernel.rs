@@ -2,6 +2,7 @@
 //!
 //! Invariant: the kernel's processes end when the channel does, so every way out of here stops them.
 
+use crate::cuts;
 use masking::Secrets;
 use plugin_sdk::jobs::{self, Run, Status, Step};
 use plugin_sdk::sidecars::Channel;
@@ -115,7 +116,9 @@ impl Record {
                     let step = jobs::begin_step(parent, &name, &kind, None)?;
                     self.open.insert(number, OpenStep { step, printed: String::new() });
                 }
-                Event::Printed { step, text } => self.print(step, &self.secrets.hide_in_text(&text)),
+                Event::Printed { step, text } => {
+                    self.print(step, &cuts::hide(&self.secrets, MASK, self.secrets.hide_in_text(&text)));
+                }
                 Event::Ended { step, displays, error } => {
                     let open = self.open.remove(&step);
                     open.map_or(Ok(()), |open| self.end(open, displays, error.map(Into::into)))?;

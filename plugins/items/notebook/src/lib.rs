@@ -2,6 +2,7 @@
 //!
 //! This plugin reads their definitions, and records their runs. What a cell means is the kernel's business.
 
+mod cuts;
 mod definition;
 mod environment;
 mod ipynb;

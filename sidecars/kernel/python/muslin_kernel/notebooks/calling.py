@@ -88,9 +88,10 @@ def require_same_lakehouse(notebook: Item) -> None:
         # If both are missing, only what uses one fails.
         is_same = current.missing_lakehouse is not None
     if not is_same:
+        theirs = wanted["name"] or wanted["id"]
         ours = f"`{current.default_lakehouse.name}`" if current.default_lakehouse else "none"
         raise NotebookExecutionException(
-            f"the default lakehouse of `{notebook.name}` is `{wanted['name'] or wanted['id']}`, and its caller has {ours}",
+            f"the default lakehouse of `{notebook.name}` is `{theirs}`, and its caller has {ours}",
             f'attach the same one to both, or pass the argument `"{USE_ROOT}": True`',
         )
 

@@ -59,8 +59,10 @@ class Cell:
 
 
 def of(notebook: Item) -> list[Cell]:
-    if notebook.properties["metadata"].get("kernel_info", {}).get("name") == "sqldatawarehouse":
-        raise KernelError(f"`{notebook.name}` is a T-SQL notebook, which no notebook can call", "use a Notebook activity")
+    if (notebook.properties["metadata"].get("kernel_info") or {}).get("name") == "sqldatawarehouse":
+        raise KernelError(
+            f"`{notebook.name}` is a T-SQL notebook, which no notebook can call", "use a Notebook activity"
+        )
     return [read(notebook, cell) for cell in notebook.properties["cells"]]
 
 

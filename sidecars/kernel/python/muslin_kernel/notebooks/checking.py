@@ -33,7 +33,9 @@ def check(code: list[Cell], uses_spark: bool) -> None:
     if walk.found:
         places = "".join(f"\n  {place}: {lack.what}" for place, lack in walk.found.items())
         ways_out = dict.fromkeys(lack.way_out for lack in walk.found.values())
-        raise Unsupported(f"no cell of `{code[0].notebook}` was run, because not all of them can be:{places}", "; ".join(ways_out))
+        raise Unsupported(
+            f"no cell of `{code[0].notebook}` was run, because not all of them can be:{places}", "; ".join(ways_out)
+        )
 
 
 def parse(text: str) -> ast.Module | None:
@@ -103,7 +105,9 @@ class Walk:
                 return [sure]
             case ast.Try(finalbody=last) | ast.TryStar(finalbody=last):
                 return last
-            case ast.With(items=[ast.withitem(context_expr=ast.Call(func=opened)), *_]) if last_name(opened) in CATCHERS:
+            case ast.With(items=[ast.withitem(context_expr=ast.Call(func=opened)), *_]) if (
+                last_name(opened) in CATCHERS
+            ):
                 return []
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() | ast.Lambda():
                 return []
@@ -142,7 +146,9 @@ class Walk:
                 outer, self.names.rdds = self.names.rdds, set()
                 self.each(function.body, home)
                 self.names.rdds = outer
-            case ast.Call(func=ast.Attribute(attr="run_line_magic"), args=[ast.Constant("run"), ast.Constant(str(line))]):
+            case ast.Call(
+                func=ast.Attribute(attr="run_line_magic"), args=[ast.Constant("run"), ast.Constant(str(line))]
+            ):
                 # An earlier cell may yet create that notebook.
                 with suppress(KernelError), including.entering(line) as inclusion:
                     self.cells(inclusion.cells)

@@ -72,7 +72,9 @@ class Configuration:
             environment = self.environment and resolve("Environment", self.environment)
         except HostError as error:
             warn(f"the environment is missing, so its libraries and settings are too: {error}")
-        found = ({"id": item.id, "workspaceId": item.workspace_id} if item else None for item in (lakehouse, environment))
+        found = (
+            {"id": item.id, "workspaceId": item.workspace_id} if item else None for item in (lakehouse, environment)
+        )
         configure(next(found), next(found), self.conf)
         for mount in self.mounts:
             notebookutils.fs.mount(**mount)
@@ -104,7 +106,11 @@ def resolve(item_type: str, wanted: Reference) -> Item:
 def attached(notebook: Item) -> Configuration:
     dependencies = notebook.properties["metadata"].get("dependencies") or {}
     lakehouse, environment = dependencies.get("lakehouse") or {}, dependencies.get("environment") or {}
-    names = {"id": "default_lakehouse", "name": "default_lakehouse_name", "workspaceId": "default_lakehouse_workspace_id"}
+    names = {
+        "id": "default_lakehouse",
+        "name": "default_lakehouse_name",
+        "workspaceId": "default_lakehouse_workspace_id",
+    }
     found = Configuration(
         reference({key: lakehouse.get(name) for key, name in names.items()}),
         reference({"id": environment.get("environmentId"), "workspaceId": environment.get("workspaceId")}),

@@ -77,12 +77,16 @@ class Dag:
             finally:
                 if not overdue.done():
                     overdue.set_result(Failure("Cancelled", "its caller was interrupted"))
-        results = {name: {"exitVal": exit_values.get(name, ""), "exception": errors.get(name)} for name in self.activities}
+        results = {
+            name: {"exitVal": exit_values.get(name, ""), "exception": errors.get(name)} for name in self.activities
+        }
         if errors:
             raise RunMultipleFailedException(results)
         return results
 
-    def schedule(self, pool: ThreadPoolExecutor, overdue: Future[Failure]) -> tuple[dict[str, str], dict[str, BaseException]]:
+    def schedule(
+        self, pool: ThreadPoolExecutor, overdue: Future[Failure]
+    ) -> tuple[dict[str, str], dict[str, BaseException]]:
         order, deadline, places = self.order(), time.monotonic() + self.seconds, list(self.activities)
         started: dict[Future[str], str] = {}
         exit_values: dict[str, str] = {}
@@ -104,7 +108,9 @@ class Dag:
                     exit_values[name] = future.result()
             if time.monotonic() > deadline and not overdue.done():
                 hint = "allow more with the DAG's `timeoutInSeconds`"
-                overdue.set_result(Failure("NotebookTimeout", f"`runMultiple` timed out after {self.seconds:g} s", hint))
+                overdue.set_result(
+                    Failure("NotebookTimeout", f"`runMultiple` timed out after {self.seconds:g} s", hint)
+                )
         return exit_values, errors
 
 
@@ -124,7 +130,9 @@ def read(given: Any) -> Dag:
         if count > 1:
             raise InvalidDag(f"{count} activities are named `{name}`")
     concurrency = int(number(given, "concurrency", 3 * (os.cpu_count() or 1)))
-    dag = Dag({each.call.name: each for each in activities}, concurrency, number(given, "timeoutInSeconds", 0) or SECONDS)
+    dag = Dag(
+        {each.call.name: each for each in activities}, concurrency, number(given, "timeoutInSeconds", 0) or SECONDS
+    )
     validate(dag)
     return dag
 

@@ -1,5 +1,8 @@
 """Fabric's `display` and `displayHTML`."""
 
+import os
+import sys
+from pathlib import Path
 from typing import Any
 
 import IPython.display
@@ -23,6 +26,14 @@ def display(*values: Any, summary: bool = False, **options: Any) -> None:
 
 def displayHTML(html: str) -> None:
     publish({"text/html": str(html)})
+
+
+def prepare_libraries() -> None:
+    # Polars would wrap a value over several lines, where a secret is not recognised.
+    os.environ.setdefault("POLARS_TABLE_WIDTH", "-1")
+    os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
+    # Otherwise every run would list the system's fonts anew.
+    os.environ.setdefault("MPLCONFIGDIR", str(Path(sys.prefix, "matplotlib")))
 
 
 def publish(bundle: dict[str, Any]) -> None:

@@ -55,9 +55,9 @@ def evaluate(shell: Any, code: str, above: int | None = None) -> None:
     statements = compiled(shell, tree, label, "exec")
     expression = last and compiled(shell, ast.Expression(last.value), label, "eval")
     execute(statements, shell.user_ns)
-    if expression and (value := execute(expression, shell.user_ns)) is not None:
-        if not DisplayHook.semicolon_at_end_of_expression(python):  # type: ignore[no-untyped-call]
-            IPython.display.display(value)  # type: ignore[no-untyped-call]
+    value = expression and execute(expression, shell.user_ns)
+    if value is not None and not DisplayHook.semicolon_at_end_of_expression(python):  # type: ignore[no-untyped-call]
+        IPython.display.display(value)  # type: ignore[no-untyped-call]
 
 
 def compiled(shell: Any, tree: ast.Module | ast.Expression, label: str, mode: str) -> CodeType:

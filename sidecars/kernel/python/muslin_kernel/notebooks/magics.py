@@ -42,7 +42,7 @@ class Magics:
         self.shell.user_ns.pop("open", None)
         self.shell.input_transformers_cleanup.append(including.join_values)
         self.shell.system = self.system
-        self.add("line", run=no_var_expand(partial(self.run)), pip=commands.pip, conda=commands.conda)  # type: ignore[no-untyped-call]
+        self.add("line", run=no_var_expand(partial(self.run)), pip=commands.pip, conda=commands.conda)
         self.add("cell", sql=self.sql, pyspark=self.pyspark, tsql=self.tsql, configure=self.configure)
         self.add("cell", html=lambda _, cell: displayHTML(cell))
         self.add("cell", **{program: partial(self.script, program) for program in ("sh", "bash")})
@@ -112,7 +112,9 @@ class Magics:
     def script(self, program: str, line: str, cell: str) -> None:
         words = [word for word in shlex.split(line) if word != "--no-raise-error"]
         if words and words[0] != "-s":
-            raise KernelError(f"`%%{program}` does not take `{words[0]}`", "it takes `-s ARGUMENTS` and `--no-raise-error`")
+            raise KernelError(
+                f"`%%{program}` does not take `{words[0]}`", "it takes `-s ARGUMENTS` and `--no-raise-error`"
+            )
         if (code := commands.script(program, cell, *words[1:])) and "--no-raise-error" not in line:
             raise subprocess.CalledProcessError(code, f"%%{program}")
 

@@ -20,7 +20,9 @@ class Untyped:
 
 
 def to_text(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")) if isinstance(value, dict | list) else str(value)
+    return (
+        json.dumps(value, ensure_ascii=False, separators=(",", ":")) if isinstance(value, dict | list) else str(value)
+    )
 
 
 def to_bool(value: object) -> bool:
@@ -51,7 +53,9 @@ READERS: dict[str, Callable[[object], Any]] = {
 def converted(name: str, value: object, kind: str) -> Any:
     """Its messages leave the value out, as it may be a secret."""
     if kind.lower() not in READERS:
-        raise InvalidParameter(f"the parameter `{name}` has the unknown type `{kind}`", "use string, int, float or bool")
+        raise InvalidParameter(
+            f"the parameter `{name}` has the unknown type `{kind}`", "use string, int, float or bool"
+        )
     try:
         return None if value is None else READERS[kind.lower()](value)
     except ValueError:

@@ -4,11 +4,9 @@ import atexit
 import base64
 import io
 import json
-import os
 import sys
 import threading
 import time
-from pathlib import Path
 from typing import Any
 
 from IPython.core.displaypub import DisplayPublisher
@@ -19,7 +17,7 @@ from traitlets.config import Config
 from muslin_kernel import output
 from muslin_kernel.context import session
 from muslin_kernel.notebooks import evaluating
-from muslin_kernel.notebooks.displaying import display
+from muslin_kernel.notebooks.displaying import display, prepare_libraries
 
 LARGEST_FORM = 2 << 20
 # Their own text cuts long values short.
@@ -34,7 +32,7 @@ _turn = threading.Lock()
 
 
 class Publisher(DisplayPublisher):
-    def publish(self, data: output.Bundle, *_: Any, **_options: Any) -> None:  # type: ignore[override]
+    def publish(self, data: output.Bundle, *_: Any, **_options: Any) -> None:
         bundle = {kind: storable(form) for kind, form in data.items()}
         if (captured := output.captured.get().get("display")) is not None:
             captured.append({"data": bundle, "metadata": {}})
@@ -85,18 +83,25 @@ class Shell(InteractiveShell):
         finally:
             output.captured.reset(token)
         for name in (word for word in words if not word.startswith("-")):
-            self.user_ns[name] = CapturedIO(*map(targets.get, ["stdout", "stderr", "display"]))  # type: ignore[no-untyped-call]
+            self.user_ns[name] = CapturedIO(*map(targets.get, ["stdout", "stderr", "display"]))
 
     def time(self, _line: str, cell: str) -> None:
         """IPython's own would lose the cell's name and lines."""
         began, processor = time.perf_counter(), time.process_time()
         evaluating.evaluate(self, cell)
-        print(f"CPU times: total: {time.process_time() - processor:.3f} s\nWall time: {time.perf_counter() - began:.3f} s")
+        print(
+            f"CPU times: total: {time.process_time() - processor:.3f} s\nWall time: {time.perf_counter() - began:.3f} s"
+        )
 
 
 def create() -> Any:
     config = Config({"HistoryManager": {"enabled": False}})
-    options = {"config": config, "ipython_dir": str(session().scratch), "display_pub_class": Publisher, "colors": "nocolor"}
+    options = {
+        "config": config,
+        "ipython_dir": str(session().scratch),
+        "display_pub_class": Publisher,
+        "colors": "nocolor",
+    }
     with _turn:
         # `IPython.display` and matplotlib know only the first one.
         shell: Any = (Shell if InteractiveShell.initialized() else Shell.instance)(**options)
@@ -106,9 +111,7 @@ def create() -> Any:
     shell.magics_manager.magics["cell"].update(capture=shell.capture, time=shell.time)
     # Figures are always inline, and importing matplotlib can wait until one is drawn.
     shell.magics_manager.magics["line"]["matplotlib"] = lambda _: None
-    os.environ.setdefault("MPLBACKEND", "module://matplotlib_inline.backend_inline")
-    # Otherwise every run would list the system's fonts anew.
-    os.environ.setdefault("MPLCONFIGDIR", str(Path(sys.prefix, "matplotlib")))
+    prepare_libraries()
     for module, name in FRAMES:
         shell.display_formatter.ipython_display_formatter.for_type_by_name(module, name, display)
     return shell

@@ -36,7 +36,7 @@ class Table:
         return cls(names, kept, has_more=False)
 
     def as_text(self) -> str:
-        shown = [self.columns, *self.rows[:PRINTED_ROWS]]
+        shown: list[Sequence[str | None]] = [self.columns, *self.rows[:PRINTED_ROWS]]
         grid = [["NULL" if text is None else text.translate(ESCAPES) for text in row] for row in shown]
         widths = [min(WIDEST_COLUMN, max(map(len, column))) for column in zip(*grid, strict=True)]
         lines = [" | ".join(map(str.ljust, row, widths)).rstrip() for row in grid]
@@ -49,7 +49,9 @@ class Table:
             return f"<tr>{''.join(cells)}</tr>"
 
         body = "".join(line("td", row) for row in self.rows)
-        return f"<table><thead>{line('th', self.columns)}</thead><tbody>{body}</tbody></table>{self.count(len(self.rows))}"
+        return (
+            f"<table><thead>{line('th', self.columns)}</thead><tbody>{body}</tbody></table>{self.count(len(self.rows))}"
+        )
 
     def count(self, shown: int) -> str:
         total = f"{'more than ' * self.has_more}{len(self.rows)} row{'s' * (len(self.rows) != 1)}"

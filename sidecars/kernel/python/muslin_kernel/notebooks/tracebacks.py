@@ -5,12 +5,14 @@ import traceback
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from types import TracebackType
 
 from muslin_kernel.errors import Failure, KernelError
 from muslin_kernel.notebooks.evaluating import sources
 
 KERNEL = str(Path(__file__).parents[2])
 PLUMBING = re.compile(r"/site-packages/(pyspark|pysail|grpc|IPython|decorator|wrapt)\b")
+JUPYTER_CELL = re.compile(r"/ipykernel_\d+/\d+\.py$")
 LIBRARY = re.compile(r".*/(site-packages|lib/python[\d.]+)/")
 MOST_CAUSES = 3
 MOST_FRAMES = 40
@@ -45,16 +47,25 @@ def causes(error: BaseException) -> list[BaseException]:
     return found
 
 
-def frames(error: BaseException) -> list[str]:
-    entries, is_shown = [], False
-    for frame in traceback.extract_tb(error.__traceback__):
-        if frame.filename in sources:
+def without_plumbing(trace: TracebackType | None) -> TracebackType | None:
+    kept, is_shown, shorter = [], False, None
+    while trace:
+        file = trace.tb_frame.f_code.co_filename
+        if file in sources or JUPYTER_CELL.search(file):
             is_shown = True
-        elif frame.filename.startswith(KERNEL) or PLUMBING.search(frame.filename):
+        elif file.startswith(KERNEL) or PLUMBING.search(file):
             # So is whatever it calls, until that is a cell again.
             is_shown = False
-        if is_shown:
-            entries.append((LIBRARY.sub("", frame.filename), frame.lineno or 0, frame.name, frame.line or ""))
+        kept += [trace] if is_shown else []
+        trace = trace.tb_next
+    for each in reversed(kept):
+        shorter = TracebackType(shorter, each.tb_frame, each.tb_lasti, each.tb_lineno)
+    return shorter
+
+
+def frames(error: BaseException) -> list[str]:
+    calls = traceback.extract_tb(without_plumbing(error.__traceback__))
+    entries = [(LIBRARY.sub("", call.filename), call.lineno or 0, call.name, call.line or "") for call in calls]
     if isinstance(error, SyntaxError) and error.filename in sources and error.lineno:
         line = "".join(sources[error.filename][error.lineno - 1 : error.lineno]).strip()
         entries.append((error.filename, error.lineno, "<module>", line))

@@ -6,8 +6,16 @@ Invariant: nothing here opens a gRPC channel or starts a pool of threads, which 
 import gc
 from importlib import import_module
 
-ALWAYS = ["muslin_kernel.notebooks.job"]
-FOR_SPARK = ["muslin_kernel.spark.session"]
+# Not `notebookutils.fs`: its fsspec would read the settings in the user's own home folder.
+ALWAYS = [
+    "IPython.core.completerlib",
+    "IPython.core.application",
+    "IPython.core.magics._table",
+    "IPython.core.oinspect",
+    "notebookutils.notebook",
+    "muslin_kernel.notebooks.job",
+]
+FOR_SPARK = ["delta.tables", "grpc._channel", "pyarrow.pandas_compat", "muslin_kernel.spark.session"]
 
 
 def load(spark: bool) -> None:
