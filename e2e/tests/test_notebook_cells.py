@@ -261,10 +261,10 @@ def test_the_check_lets_pass_what_works(warm):
 
 def test_a_warm_run_imports_nothing(warm):
     # The collector does not list what the zygote has frozen.
-    listing = "print(*sorted({it.__name__ for it in gc.get_objects() if type(it) is type(gc)}))"
+    listing = "print([it.__name__ for it in gc.get_objects() if type(it) is type(gc) and it.__spec__])"
     work = "from pyspark.sql import functions as F\nrows = spark.range(1).select(F.col('id') + 1).collect()"
-    assert prints(warm, "import gc", listing, kernel=PYTHON) == ["__main__"]
-    assert prints(warm, "import gc", work, listing) == ["__main__"]
+    assert prints(warm, "import gc", listing, kernel=PYTHON) == ["[]"]
+    assert prints(warm, "import gc", work, listing) == ["[]"]
 
 
 def test_any_text_survives_as_a_value_of_run(warm):
@@ -273,3 +273,19 @@ def test_any_text_survives_as_a_value_of_run(warm):
     notebook(warm, "keeps", "kept.append(text)")
     calls = [f"%run keeps {json.dumps({'text': text}, indent=chooser.choice([None, 1]))}" for text in texts]
     assert prints(warm, "kept = []", *calls, "print(kept)", kernel=PYTHON) == [str(texts)]
+
+
+def test_resources_and_written_modules_can_be_imported(warm):
+    notebook(warm, "child", "print(open(f'{notebookutils.nbResPath}/builtin/deep/a.txt').read())", kernel=PYTHON)
+    warm.write("child.Notebook/Resources/builtin/deep/a.txt", "the child's")
+    warm.write("nb.Notebook/Resources/builtin/shipped.py", "x = 1")
+    uses = "import written\nfrom builtin import shipped\nprint(shipped.x + written.x)"
+    cells = ["%%writefile written.py\nx = 2", uses, "notebookutils.notebook.run('child');"]
+    run = run_cells(warm, *cells, kernel=PYTHON)
+    assert "Writing written.py\n3\n" in printed(run) and "the child's" in run.stderr, run.stderr
+
+
+def test_a_failed_udf_names_its_cell(warm):
+    define = "from pyspark.sql.functions import udf\n@udf('int')\ndef inverse(x):\n    return 1 // x"
+    message = run_cells(warm, define, "spark.range(1).select(inverse('id')).show()").message
+    assert '"nb, cell 1", line 4, in inverse' in message and "site-packages" not in message

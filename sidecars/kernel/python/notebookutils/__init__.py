@@ -3,8 +3,6 @@
 from importlib import import_module
 from typing import Any
 
-from muslin_kernel.errors import Unsupported
-
 HELPFUL = ["credentials", "data", "env", "fs", "lakehouse", "notebook", "runtime", "session", "variableLibrary"]
 MODULES = [*HELPFUL, "common", "conf", "connections", "fabricClient", "handlers", "handlers", "mssparkutils", "udf"]
 __all__ = [*MODULES]  # noqa: PLE0604
@@ -21,5 +19,5 @@ def __getattr__(name: str) -> Any:
     if name in MODULES:
         return import_module(f"notebookutils.{name}")
     if name == "nbResPath":
-        raise Unsupported("`notebookutils.nbResPath` is not supported", "keep the files in a lakehouse")
+        return import_module("muslin_kernel.notebooks.resources").of_running_notebook()
     raise AttributeError(f"module 'notebookutils' has no attribute {name!r}")

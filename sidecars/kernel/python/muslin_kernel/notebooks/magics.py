@@ -3,6 +3,7 @@
 import ast
 import shlex
 import subprocess
+import sys
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -13,7 +14,7 @@ import mssparkutils
 import notebookutils
 from muslin_kernel import mounting
 from muslin_kernel.errors import KernelError
-from muslin_kernel.notebooks import cells, commands, evaluating, including, parameters
+from muslin_kernel.notebooks import cells, commands, evaluating, including, parameters, resources
 from muslin_kernel.notebooks.displaying import display, displayHTML
 
 NAMES = {"notebookutils": notebookutils, "mssparkutils": mssparkutils, "display": display, "displayHTML": displayHTML}
@@ -27,8 +28,12 @@ class Diverting(ast.NodeTransformer):
 
 def spark_names() -> dict[str, Any]:
     """Starts Spark."""
+    from pyspark.errors import utils
+
     from muslin_kernel.spark.session import predefined
 
+    # To note where each column is made, PySpark would import Jupyter and walk the stack.
+    utils._enable_debugging_cache = False
     return predefined()
 
 
@@ -42,6 +47,9 @@ class Magics:
         self.shell.user_ns.pop("open", None)
         self.shell.input_transformers_cleanup.append(including.join_values)
         self.shell.system = self.system
+        if "" not in sys.path:
+            # A module that a cell writes can be imported, and hides no library.
+            sys.path.append("")
         self.add("line", run=no_var_expand(partial(self.run)), pip=commands.pip, conda=commands.conda)
         self.add("cell", sql=self.sql, pyspark=self.pyspark, tsql=self.tsql, configure=self.configure)
         self.add("cell", html=lambda _, cell: displayHTML(cell))
@@ -54,6 +62,7 @@ class Magics:
         self.shell.magics_manager.magics[kind].update(functions)
 
     def run_cell(self, text: str, label: str, language: str) -> None:
+        resources.provide_for(text)
         with evaluating.labelled(text, label):
             if language == "python":
                 evaluating.evaluate(self.shell, text)

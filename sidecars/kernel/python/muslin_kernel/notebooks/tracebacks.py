@@ -12,6 +12,8 @@ from muslin_kernel.notebooks.evaluating import sources
 
 KERNEL = str(Path(__file__).parents[2])
 PLUMBING = re.compile(r"/site-packages/(pyspark|pysail|grpc|IPython|decorator|wrapt)\b")
+# A failed UDF's message is itself a traceback.
+UDF_PLUMBING = re.compile(r'^  File "(spark\.py|[^"]*/pyspark/[^"]*)".*\n(    .*\n)*', re.MULTILINE)
 JUPYTER_CELL = re.compile(r"/ipykernel_\d+/\d+\.py$")
 LIBRARY = re.compile(r".*/(site-packages|lib/python[\d.]+)/")
 MOST_CAUSES = 3
@@ -23,6 +25,8 @@ def headline(error: BaseException) -> str:
     if isinstance(error, KernelError):
         return error.message
     text = error.msg if isinstance(error, SyntaxError) and error.filename in sources else str(error).strip()
+    if type(error).__name__ == "PythonException":
+        text = UDF_PLUMBING.sub("", text)
     return f"{type(error).__name__}: {text}".removesuffix(": ")
 
 
