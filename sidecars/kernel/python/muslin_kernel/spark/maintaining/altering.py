@@ -18,7 +18,6 @@ from muslin_kernel.spark.sql_text import Cursor
 MOST_CLUSTERING_COLUMNS = 4
 NOT_FOR_DELTA = ["ADD PARTITION", "ADD IF NOT EXISTS PARTITION", "DROP PARTITION", "DROP IF EXISTS PARTITION"]
 NOT_FOR_DELTA += ["PARTITION", "RECOVER PARTITIONS", "SET SERDE", "SET SERDEPROPERTIES", "SET FILEFORMAT"]
-ONLY_ON_APACHE_SPARK = ["DROP FEATURE", "REPLACE COLUMNS"]
 
 Change = Callable[[Snapshot, Cursor], Commit]
 
@@ -30,8 +29,10 @@ def alter(table: names.Table, cursor: Cursor) -> None:
             return apply(table, change, cursor.text[cursor.tokens[cursor.position - 1].end :])
     for words in filter(cursor.sees, NOT_FOR_DELTA):
         raise AnalysisException(f"[DELTA_OPERATION_NOT_ALLOWED] ALTER TABLE {words} is not supported for Delta tables.")
-    for words in filter(cursor.sees, ONLY_ON_APACHE_SPARK):
-        raise Unsupported(f"ALTER TABLE {words} does not work on Sail", "run the notebook on Apache Spark")
+    if cursor.sees("DROP FEATURE"):
+        raise Unsupported("ALTER TABLE DROP FEATURE does not work on Sail", "run the notebook on Apache Spark")
+    if cursor.sees("SET LOCATION"):
+        raise Unsupported("a table's LOCATION cannot be changed", "drop the table, and create it at the new LOCATION")
     cursor.fail("ADD, ALTER, CHANGE, CLUSTER BY, DROP, RENAME, SET or UNSET")
 
 
@@ -139,6 +140,7 @@ CHANGES: dict[str, Change] = {
     "DROP CONSTRAINT": drop_constraint,
     "CLUSTER BY": cluster_by,
     "RENAME COLUMN": columns.rename,
+    "REPLACE COLUMNS": columns.replace,
     **dict.fromkeys(["ADD COLUMN", "ADD COLUMNS"], columns.add),
     **dict.fromkeys(["DROP COLUMN", "DROP COLUMNS"], columns.drop),
     **dict.fromkeys(["ALTER COLUMN", "CHANGE COLUMN", "ALTER", "CHANGE"], columns.change),

@@ -43,6 +43,25 @@ def add_one(schema: Json, cursor: Cursor) -> list[str]:
     return path
 
 
+def replace(state: Snapshot, cursor: Cursor) -> Commit:
+    """Columns that stay keep their values, so they must keep their types."""
+    old, schema = fields.schema_of(state)["fields"], {"type": "struct", "fields": []}
+    listed(cursor, lambda inner: add_one(schema, inner))
+    if fields.is_mapped(state.properties):
+        raise Unsupported(
+            "REPLACE COLUMNS does not work on Sail with column mapping", "add, drop and alter them singly"
+        )
+    for field in old:
+        new = fields.named(fields.siblings(schema, [""]), field["name"])
+        if not new or (new["name"], new["type"]) != (field["name"], field["type"]):
+            raise AnalysisException(
+                f"[DELTA_UNSUPPORTED_ALTER_TABLE_REPLACE_COL_OP] REPLACE COLUMNS cannot drop, rename or change the "
+                f"type of the column {field['name']}."
+            )
+        new["metadata"] |= {key: value for key, value in field["metadata"].items() if key != "comment"}
+    return commit(state, schema, "REPLACE COLUMNS", {"columns": schema["fields"]})
+
+
 def rename(state: Snapshot, cursor: Cursor) -> Commit:
     schema, path = fields.schema_of(state), cursor.name()
     cursor.expect("TO")

@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame
 
 from muslin_kernel.spark import names
 from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining import ddl, features, fields, partitions, properties
 from muslin_kernel.spark.maintaining.committing import parameter_text
 from muslin_kernel.spark.maintaining.log import Json, Log, Snapshot
@@ -113,6 +114,7 @@ def create_table(table: names.Table, cursor: Cursor) -> DataFrame:
         lines.append(f"CLUSTER BY ({', '.join('.'.join(map(quoted, key)) for key in keys)})")
     if description := state.metadata.get("description"):
         lines.append(f"COMMENT {literal(description)}")
-    own = {k: v for k, v in shown_properties(state).items() if k not in (properties.CLUSTERING, fields.LAST_ID)}
+    managed = properties.CLUSTERING, properties.CONSTRAINT, fields.LAST_ID, guard.PROPERTY
+    own = {key: value for key, value in shown_properties(state).items() if not key.startswith(managed)}
     lines.append(f"TBLPROPERTIES {ddl.properties_text(own)}")
     return frame([("\n".join(lines) + "\n",)], "createtab_stmt string")

@@ -19,8 +19,8 @@ LEGACY = {
 FOR_READERS = {"deletionVectors", "timestampNtz", "typeWidening", "v2Checkpoint", "vacuumProtocolCheck", "variantType"}
 # A commit of ours keeps the rules of these, but never turns one on: the table would need more than the commit, or
 # Sail, delta-rs or the host would lose the use of it.
-TOLERATED = {"clustering", "inCommitTimestamp", "rowTracking", "typeWidening", "typeWidening-preview"}
-KNOWN = {*LEGACY, *FOR_READERS, "allowColumnDefaults", "domainMetadata"} - TOLERATED
+TOLERATED = {"clustering", "rowTracking", "typeWidening", "typeWidening-preview"}
+KNOWN = {*LEGACY, *FOR_READERS, "allowColumnDefaults", "domainMetadata", "inCommitTimestamp"} - TOLERATED
 
 
 def implied_by(writer: int) -> set[str]:

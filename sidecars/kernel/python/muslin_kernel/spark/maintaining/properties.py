@@ -105,6 +105,8 @@ def reconfiguration(state: Snapshot, properties: dict[str, str]) -> list[Json]:
         )
     if kept.get("delta.enableChangeDataFeed") == "true":
         refuse_reserved_columns(schema)
+    if "inCommitTimestamp" in needs:
+        raise Unsupported("in-commit timestamps cannot be turned on later on Sail", "set them in CREATE TABLE")
     return redefinition(state, needs, schema, configuration=kept, description=description)
 
 

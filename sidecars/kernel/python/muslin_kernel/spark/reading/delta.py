@@ -23,7 +23,9 @@ def read(table: names.Table, options: dict[str, str]) -> DataFrame:
     if engine().sail is None:
         return reader.options(**options).load(table.url)
     options = {name.lower(): value for name, value in options.items()}
-    moments: list[tuple[str, str]] = [(name, options[name]) for name in ("versionasof", "timestampasof") if name in options]
+    moments: list[tuple[str, str]] = [
+        (name, options[name]) for name in ("versionasof", "timestampasof") if name in options
+    ]
     if table.lakehouse is None and not table.exists():
         table, suffix = without_suffix(table)
         moments.append(suffix)

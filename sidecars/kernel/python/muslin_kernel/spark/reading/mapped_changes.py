@@ -30,7 +30,10 @@ def batches(log: Log, start: int, end: int, wanted: Any) -> Iterator[Any]:
             if file.get("deletionVector"):
                 message = "the change data feed of a table with column mapping and deletion vectors cannot be read"
                 raise Unsupported(message, "run the notebook on Apache Spark")
-            constants = {**file["partitionValues"], **dict(zip(wanted.names[-3:], (change, version, time), strict=True))}
+            constants = {
+                **file["partitionValues"],
+                **dict(zip(wanted.names[-3:], (change, version, time), strict=True)),
+            }
             for batch in parquet.ParquetFile(pyarrow.py_buffer(log.folder.read(unquote(file["path"])))).iter_batches():
                 columns = [column(batch, field, constants.get(field.name)) for field in [*physical, *own]]
                 renamed = [values.view(field.type) for values, field in zip(columns, wanted, strict=True)]
@@ -39,7 +42,9 @@ def batches(log: Log, start: int, end: int, wanted: Any) -> Iterator[Any]:
 
 def changed_files(actions: list[Json]) -> list[tuple[Json, str | None]]:
     """A commit that has change files says all in them. In any other, whole files come and go."""
-    return [(action["cdc"], None) for action in actions if action.get("cdc")] or [
+    if recorded := [action["cdc"] for action in actions if action.get("cdc")]:
+        return [(file, None) for file in recorded]
+    return [
         (action[kind], change)
         for action in actions
         for kind, change in CHANGE_OF_ACTION.items()
