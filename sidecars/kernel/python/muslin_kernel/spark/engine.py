@@ -74,6 +74,9 @@ def engine() -> Engine:
 
 def start() -> Engine:
     os.environ.update(SAIL_SETTINGS)
+    os.environ["SAIL_EXECUTION__CHECKPOINT__PATH"] = (session().scratch / "checkpoints").as_uri()
+    # Sail recurses over a plan, and Rust's default stack ends near 400 chained steps.
+    os.environ["RUST_MIN_STACK"] = str(256 << 20)
     sail = SparkConnectServer()
     sail.start()
     assert sail.listening_address and session()

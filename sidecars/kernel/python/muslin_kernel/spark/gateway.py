@@ -5,7 +5,10 @@ from typing import Any
 from pyspark.sql.connect import proto
 
 from muslin_kernel.spark import relations, statements
+from muslin_kernel.spark.catalog import hidden, views
 from muslin_kernel.spark.writing import commands
+
+HANDLERS = {**commands.HANDLERS, "create_dataframe_view": views.of_frame}
 
 
 class Gateway:
@@ -28,7 +31,10 @@ class Gateway:
             reply.sql_command_result.relation.CopyFrom(statements.run(command.sql_command.input))
             return iter([reply])
         relations.rewrite_within(request.plan)
-        if handle := commands.HANDLERS.get(kind):
+        if kind in ("ml_command", "write_stream_operation_start"):
+            relations.require_apache_spark("pyspark.ml" if kind == "ml_command" else "Structured Streaming")
+        hidden.refresh(request.plan.SerializeToString())
+        if handle := HANDLERS.get(kind):
             handle(command)
             return iter([reply])
         return iter(self._stub.ExecutePlan(request, **options))

@@ -1,31 +1,77 @@
-"""Rewrites the reads in a plan."""
+"""Rewrites the names, paths and SQL in a plan."""
+
+from collections.abc import Iterator
 
 from google.protobuf.message import Message
 from pyspark.sql.connect import proto
 
-from muslin_kernel.spark import names
-from muslin_kernel.spark.engine import relation_of
-from muslin_kernel.spark.reading import sources
+from muslin_kernel.errors import Unsupported
+from muslin_kernel.spark import names, references
+from muslin_kernel.spark.engine import engine, relation_of
+from muslin_kernel.spark.reading import file_names, sources
+
+# Marks a relation under which nothing is left to rewrite.
+REWRITTEN = "muslin"
+WAY_OUT = "run the notebook on Apache Spark: set `spark` under [sidecars.kernel] in muslin.toml"
+
+
+def parts_of(message: Message) -> Iterator[Message]:
+    for field, value in message.ListFields():
+        if field.message_type and not field.message_type.GetOptions().map_entry:
+            yield from value if field.is_repeated else [value]
 
 
 def rewrite_within(message: Message) -> None:
-    for field, value in message.ListFields():
-        if field.message_type and not field.message_type.GetOptions().map_entry:
-            for inner in value if field.is_repeated else [value]:
-                rewrite_within(inner)
-    if isinstance(message, proto.Relation) and message.HasField("read"):
-        rewrite_read(message)
-
-
-def rewrite_read(relation: proto.Relation) -> None:
-    read = relation.read
-    if read.HasField("data_source"):
-        frame = sources.read(read.data_source)
-    elif table := names.unless_view(names.split(read.named_table.unparsed_identifier)):
-        frame = sources.read_table(table.existing(), dict(read.named_table.options)).alias(table.name)
-    else:
+    if isinstance(message, proto.Relation) and message.common.source_info == REWRITTEN:
         return
-    # Columns refer to the read by its id.
+    for part in parts_of(message):
+        rewrite_within(part)
+    if isinstance(message, proto.Expression.ExpressionString) and "select" in message.expression.lower():
+        message.expression = references.resolved(message.expression)
+    elif isinstance(message, proto.Relation):
+        if message.HasField("read"):
+            replace(message, read(message.read, message.common.plan_id if message.common.HasField("plan_id") else None))
+        elif engine().sail:
+            file_names.rewrite(message)
+        message.common.source_info = REWRITTEN
+
+
+def replace(relation: proto.Relation, new: proto.Relation) -> None:
+    # Columns refer to a relation by its id.
     plan_id = relation.common.plan_id
-    relation.CopyFrom(relation_of(frame))
+    relation.CopyFrom(new)
     relation.common.plan_id = plan_id
+
+
+def read(wanted: proto.Read, plan_id: int | None = None) -> proto.Relation:
+    if wanted.is_streaming:
+        return stream(wanted)
+    if wanted.HasField("data_source"):
+        return relation_of(sources.read(wanted.data_source, plan_id))
+    identifier = wanted.named_table.unparsed_identifier
+    parts = names.split(identifier.partition("@")[0] if "`" not in identifier else identifier)
+    found = None if "@" in identifier and "`" not in identifier else names.find(parts)
+    if isinstance(found, names.Table):
+        frame = sources.read_table(found, dict(wanted.named_table.options))
+    else:
+        frame = engine().frame(query(references.resolved(f"SELECT * FROM {identifier}")))
+    return relation_of(frame.alias(parts[-1]))
+
+
+def query(text: str) -> proto.Relation:
+    return proto.Relation(sql=proto.SQL(query=text))
+
+
+def require_apache_spark(feature: str) -> None:
+    if engine().sail:
+        raise Unsupported(f"{feature} does not run on Sail", WAY_OUT)
+
+
+def stream(wanted: proto.Read) -> proto.Relation:
+    require_apache_spark("Structured Streaming")
+    source = wanted.data_source
+    if wanted.HasField("named_table"):
+        table = names.table(names.split(wanted.named_table.unparsed_identifier)).existing()
+        source = proto.Read.DataSource(format="delta", paths=[table.url], options=wanted.named_table.options)
+    source.paths[:] = map(names.url_of, source.paths)
+    return proto.Relation(read=proto.Read(data_source=source, is_streaming=True))

@@ -67,6 +67,10 @@ def quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
+def dotted(parts: list[str]) -> str:
+    return ".".join(map(quoted, parts))
+
+
 def literal(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
@@ -104,6 +108,15 @@ class Cursor:
         return token.text[1:-1].replace("``", "`") if token.kind == "quoted" else token.text
 
     def name(self) -> list[str]:
+        if self.take("IDENTIFIER ("):
+            spelled = self.string()
+            while self.take("| |"):
+                spelled += self.string()
+            self.expect(")")
+            inner = Cursor(spelled)
+            parts = inner.name()
+            inner.end()
+            return parts
         parts = [self.identifier()]
         while self.take("."):
             parts.append(self.identifier())

@@ -1,0 +1,1 @@
+"""What has a name: databases, which are lakehouses or their schemas, and the tables and views in them."""
