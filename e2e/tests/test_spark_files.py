@@ -125,3 +125,14 @@ def test_reads_keep_their_files_and_failed_writes_change_nothing(workspace):
         ),
         *["Unsupported Unsupported"] * 3,
     ]
+
+
+def test_a_row_of_a_delta_table_knows_its_file(workspace):
+    cell = """
+        spark.range(2).selectExpr("id AS p", "id").write.format("delta").partitionBy("p").save("Files/delta")
+        table = spark.read.load("Files/delta")
+        for row in table.withColumn("file", F.input_file_name()).orderBy("id").collect():
+            print(row.p, os.listdir(FILES / f"delta/p={row.id}") == [row.file.rpartition("/")[2]])
+        print(refusal(lambda: table.join(spark.range(1), "id").select(F.input_file_name()).collect()))
+    """
+    assert prints(workspace, HELPERS, cell, lakehouse=workspace.lakehouse()) == ["0 True", "1 True", "Unsupported"]
