@@ -9,7 +9,6 @@ from functools import partial
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, functions
 
-from muslin_kernel import paths
 from muslin_kernel.spark import names
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.lake_views import guard
@@ -23,7 +22,6 @@ from muslin_kernel.spark.maintaining import (
     restoring,
     vacuuming,
 )
-from muslin_kernel.spark.maintaining.log import Log
 from muslin_kernel.spark.sql_text import Cursor, quoted
 
 Handler = Callable[[Cursor], DataFrame | None]
@@ -40,13 +38,6 @@ def read_table(cursor: Cursor) -> names.Table:
     raise AnalysisException(f"[EXPECT_TABLE_NOT_VIEW] This statement expects a table, but {parts[-1]} is a view.")
 
 
-def read_changeable(cursor: Cursor) -> names.Table:
-    table = read_table(cursor)
-    if paths.ADDRESS.fullmatch(table.url):
-        guard.refuse_write(table.shown, Log(table.url).snapshot().properties)
-    return table
-
-
 def rest(cursor: Cursor) -> str:
     return cursor.text[cursor.tokens[cursor.position - 1].end :]
 
@@ -60,7 +51,7 @@ def of_delta(words: str, work: Work, cursor: Cursor) -> DataFrame | None:
 
 
 def changing(words: str, work: Work, cursor: Cursor) -> DataFrame | None:
-    return perform(words, work, read_changeable(cursor), cursor)
+    return perform(words, work, guard.writable(read_table(cursor)), cursor)
 
 
 def of_fabric(work: Work, cursor: Cursor) -> DataFrame | None:
@@ -91,7 +82,7 @@ def optimize(cursor: Cursor) -> DataFrame | None:
 
 
 def alter(cursor: Cursor) -> DataFrame | None:
-    table = read_changeable(cursor)
+    table = guard.writable(read_table(cursor))
     if cursor.take("RENAME TO"):
         parts = cursor.name()
         cursor.end()
@@ -117,10 +108,9 @@ def clone(target: names.Table, cursor: Cursor, replaces: bool, may_exist: bool) 
     """The cursor is at SHALLOW CLONE."""
     cursor.expect("SHALLOW CLONE")
     source = read_table(cursor)
-    if target.exists():
-        if may_exist:
-            return None
-        guard.refuse_write(target.shown, Log(target.url).snapshot().properties)
+    if may_exist and target.exists():
+        return None
+    guard.writable(target)
     if engine().sail is None:
         return engine().sql(
             f"CREATE {'OR REPLACE ' * replaces}TABLE {target.sql} SHALLOW CLONE {source.sql}{rest(cursor)}"
