@@ -122,6 +122,35 @@ fails(lambda: getattr(getattr(a, "r" + "dd"), "map"), "Unsupported", "mapInPanda
 fails(lambda: spark.conf.set("spark.sql.groupByOrdinal", False), "Unsupported", "changes results")
 """
 
+CORRECTIONS = """
+from datetime import date
+
+d = spark.sql("SELECT true b, 'x' s, '2020-01-05T10:00:00Z' iso, TIMESTAMP '2020-01-01 10:00:00' t, array('p', 'q') l")
+d.createTempView("d")
+for text, column, expected in [
+    ("CAST(s AS DOUBLE)", d.s.cast("double"), None),
+    ("CAST(s AS DECIMAL(5, 2))", d.s.cast("decimal(5,2)"), None),
+    ("CAST(iso AS DATE)", d.iso.cast("date"), date(2020, 1, 5)),
+    ("to_date(t)", F.to_date("t"), date(2020, 1, 1)),
+    ("(b = 1)", d.b == 1, True),
+    ("concat_ws('|', b, t, l, NULL)", F.concat_ws("|", "b", "t", "l", F.lit(None)), "true|2020-01-01 10:00:00|p|q"),
+    ("initcap('a-b c')", F.initcap(F.lit("a-b c")), "A-b C"),
+    ("regexp_replace(s, '(x)', '$1y')", F.regexp_replace("s", "(x)", "$1y"), "xy"),
+    (r"regexp_replace(s, 'x', r'\\$1\\\\')", F.regexp_replace("s", "x", r"\\$1\\\\"), "$1\\\\"),
+    ("element_at(l, 5)", F.element_at("l", 5), None),
+]:
+    found = [rows(each) for each in (f"SELECT {text} FROM d", d.selectExpr(text), d.select(column))]
+    assert found == [[(expected,)]] * 3, (text, found)
+assert spark.sql("SELECT CAST(d.iso AS DATE) FROM d").columns == d.select(d.iso.cast("date")).columns == ["iso"]
+gives("SELECT count(*) FROM d WHERE d.b == 1 GROUP BY CAST(iso AS DATE)", (1,))
+d.select("b", "s").write.saveAsTable("flags")
+spark.sql("MERGE INTO flags f USING d ON f.b = 1 AND f.s = d.s WHEN MATCHED AND d.b == 1 THEN UPDATE SET s = 'new'")
+gives("TABLE flags", (True, "new"))
+spark.sql("CREATE TABLE far LOCATION 'Files/far' AS SELECT 1 n; DROP TABLE far")
+spark.catalog.createTable("again", path="Files/far")
+gives("SELECT * FROM again", (1,))
+"""
+
 
 def test_names_views_and_the_catalog_mean_what_they_do_on_fabric(workspace):
     lakehouse = workspace.lakehouse("LH", schemas=True)
@@ -131,4 +160,6 @@ def test_names_views_and_the_catalog_mean_what_they_do_on_fabric(workspace):
 
 
 def test_mistakes_are_raised_at_their_line_and_the_session_is_a_classic_one(workspace):
-    assert prints(workspace, TOOLS, ANALYSIS, SESSION, "print('done')", lakehouse=workspace.lakehouse()) == ["done"]
+    assert prints(
+        workspace, TOOLS, ANALYSIS, SESSION, CORRECTIONS, "print('done')", lakehouse=workspace.lakehouse()
+    ) == ["done"]

@@ -8,6 +8,7 @@ Only if that fails, or could mislead, is the whole plan analysed, and only that 
 import re
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 
 from google.protobuf.message import Message
@@ -19,14 +20,34 @@ from pyspark.sql.types import StructType
 
 from muslin_kernel.spark import relations, wording
 from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.sql_text import quoted
 
 # Their schemas follow from those of their inputs.
-BY_SCHEMA = set(
-    """aggregate deduplicate drop drop_na fill_na filter hint join limit offset project repartition replace sample sort
-    repartition_by_expression set_op subquery_alias to_df with_columns with_columns_renamed""".split()
-)
+BY_SCHEMA = {
+    "aggregate",
+    "deduplicate",
+    "drop",
+    "drop_na",
+    "fill_na",
+    "filter",
+    "hint",
+    "join",
+    "limit",
+    "offset",
+    "project",
+    "repartition",
+    "replace",
+    "sample",
+    "sort",
+    "repartition_by_expression",
+    "set_op",
+    "subquery_alias",
+    "to_df",
+    "with_columns",
+    "with_columns_renamed",
+}
 # They cannot be wrong, or are run at once.
-UNCHECKED = set("catalog html_string limit local_relation cached_remote_relation range show_string".split())
+UNCHECKED = set(["catalog", "html_string", "limit", "local_relation", "cached_remote_relation", "range", "show_string"])
 
 # These reach down to the read, so their relation is rewritten together with its inputs.
 OF_THE_FILE = re.compile(rb"(?i)input_file_name|_metadata")
@@ -47,14 +68,46 @@ class Step:
         finally:
             _gaps.inputs = None
         self.kind = str(self.relation.WhichOneof("rel_type"))
+        if engine().sail and any(map(is_star_of_frame, self.relation.project.expressions)):
+            self.expand_stars()
         if self.inputs and OF_THE_FILE.search(self.relation.SerializeToString()):
             self.relation, self.inputs = self(), {}
+        written = [output.SerializeToString() for output in outputs(self.relation)]
         relations.rewrite_within(self.relation)
+        if self.inputs:
+            self.keep_titles(written)
+
+    def keep_titles(self, written: list[bytes]) -> None:
+        """A column without an alias is named after its expression as that was written."""
+        for output, text in zip(outputs(self.relation), written, strict=True):
+            old = proto.Expression.FromString(text)
+            if old == output or old.HasField("alias"):
+                continue
+            source = proto.Relation(project=proto.Project(input=next(iter(self.inputs.values()))(), expressions=[old]))
+            # Sail may be unable to analyse what needed correcting, and then has no name for it.
+            with suppress(PySparkException):
+                output.CopyFrom(
+                    proto.Expression(alias=proto.Expression.Alias(expr=output, name=schema_of(source).names))
+                )
+
+    def expand_stars(self) -> None:
+        """Sail does not know `frame["*"]`."""
+        steps, expanded = {step.id: step for step in self.ancestors()}, []
+        for output in self.relation.project.expressions:
+            if is_star_of_frame(output) and (step := steps.get(output.unresolved_star.plan_id)):
+                for name in step.schema.names:
+                    column = proto.Expression.UnresolvedAttribute(unparsed_identifier=quoted(name), plan_id=step.id)
+                    expanded.append(proto.Expression(unresolved_attribute=column))
+            else:
+                expanded.append(output)
+        self.relation.project.CopyFrom(proto.Project(input=self.relation.project.input, expressions=expanded))
 
     def __call__(self, _client: object = None) -> proto.Relation:
         if (inputs := getattr(_gaps, "inputs", None)) is not None:
             inputs[self.id] = self
-            return proto.Relation(common=proto.RelationCommon(plan_id=self.id, source_info=relations.REWRITTEN), unknown={})
+            return proto.Relation(
+                common=proto.RelationCommon(plan_id=self.id, source_info=relations.REWRITTEN), unknown=proto.Unknown()
+            )
         whole = proto.Relation()
         waiting = [(self, whole)]
         while waiting:
@@ -77,12 +130,18 @@ class Step:
         try:
             return schema_of(self())
         except PySparkException as error:
-            raise wording.as_spark(error, [name for step in self.inputs.values() for name in step.schema.names]) from None
+            raise wording.as_spark(
+                error, [name for step in self.inputs.values() for name in step.schema.names]
+            ) from None
 
     def outline(self) -> proto.Relation | None:
         outline = proto.Relation()
         outline.CopyFrom(self.relation)
-        if outline.aggregate.HasField("pivot") or outline.drop.columns or any("." in name for name in outline.drop.column_names):
+        if (
+            outline.aggregate.HasField("pivot")
+            or outline.drop.columns
+            or any("." in name for name in outline.drop.column_names)
+        ):
             return None
         for part in within(outline):
             if isinstance(part, proto.Expression.UnresolvedStar) and part.HasField("plan_id"):
@@ -118,6 +177,15 @@ class Step:
                 found[step.id] = step
                 waiting += step.inputs.values()
         return list(found.values())[::-1]
+
+
+def is_star_of_frame(expression: proto.Expression) -> bool:
+    return expression.unresolved_star.HasField("plan_id")
+
+
+def outputs(relation: proto.Relation) -> list[proto.Expression]:
+    grouped = relation.aggregate
+    return [*relation.project.expressions, *grouped.grouping_expressions, *grouped.aggregate_expressions]
 
 
 def within(message: Message) -> Iterator[Message]:

@@ -15,7 +15,9 @@ from muslin_kernel.spark.catalog.metastore import View
 from muslin_kernel.spark.engine import engine, relation_of
 from muslin_kernel.spark.sql_text import Cursor, quoted
 
-VOLATILE = re.compile(rb"(?i)(?<![a-z_])(uuid|rand[n]?|random|shuffle|now|current_timestamp|monotonically_increasing_id)(?![a-z_])|cloudpickle")
+VOLATILE = re.compile(
+    rb"(?i)(?<![a-z_])(uuid|rand[n]?|random|shuffle|now|current_timestamp|monotonically_increasing_id)(?![a-z_])|cloudpickle"
+)
 
 # The engine drops a checkpoint's rows with its frame, which a view may outlive.
 _checkpoints: list[DataFrame] = []

@@ -2,13 +2,16 @@
 # ruff: noqa: N802, N803
 
 import os
-from collections.abc import Iterable
+import uuid
+from collections.abc import Callable, Iterable
+from functools import wraps
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
 from pyspark import SparkConf
 from pyspark.sql import DataFrame, functions
 
+from muslin_kernel.context import session
 from muslin_kernel.errors import Unsupported
 from muslin_kernel.spark import settings
 
@@ -43,9 +46,29 @@ class RDD(Absent):
         return frame
 
 
+def reading_lines(read: Callable[..., DataFrame]) -> Callable[..., DataFrame]:
+    """Lets a method of `spark.read` take an RDD of text, by way of a file."""
+
+    @wraps(read)
+    def method(reader: object, path: Any, *arguments: Any, **options: Any) -> DataFrame:
+        if isinstance(path, RDD):
+            # In JSON a line's end is only ever white space.
+            records = (
+                str(each).replace("\n", " ") if read.__name__ == "json" else str(each) for each in path.values_given
+            )
+            file = session().scratch / f"{uuid.uuid4().hex}.txt"
+            file.write_text("".join(f"{record}\n" for record in records))
+            path, options = file.as_uri(), {**options, "multiLine": False}
+        return read(reader, path, *arguments, **options)
+
+    return method
+
+
 def rdd_of(frame: DataFrame) -> Absent:
     def partitions() -> int:
-        return int(frame.select(functions.spark_partition_id().alias("id")).groupBy().max("id").collect()[0][0] or 0) + 1
+        return (
+            int(frame.select(functions.spark_partition_id().alias("id")).groupBy().max("id").collect()[0][0] or 0) + 1
+        )
 
     return Absent("rdd", isEmpty=frame.isEmpty, count=frame.count, collect=frame.collect, getNumPartitions=partitions)
 

@@ -1,4 +1,4 @@
-"""Changes to PySpark's DataFrame that make a notebook's frames behave as classic ones. The engine's own are as they were."""
+"""What makes a notebook's frames behave as classic ones. The engine's own are as they were."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -7,6 +7,7 @@ from typing import Any
 from pyspark import StorageLevel
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.plan import CachedRelation
+from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.connect.types import verify_col_name
 
 from muslin_kernel.spark import caching, classic
@@ -15,7 +16,9 @@ from muslin_kernel.spark.engine import engine
 
 
 def install(spark: Any) -> None:
-    changes = {
+    for name in ("csv", "json"):
+        setattr(DataFrameReader, name, classic.reading_lines(getattr(DataFrameReader, name)))
+    changes: dict[str, Callable[..., Any]] = {
         "__init__": made,
         "__getattr__": attribute,
         "__getitem__": item,
@@ -33,7 +36,9 @@ def changed(original: Callable[..., Any], change: Callable[..., Any], spark: obj
     @wraps(original)
     def method(frame: DataFrame, *arguments: Any, **options: Any) -> Any:
         owner = vars(frame).get("_session") or options.get("session") or (arguments and arguments[-1])
-        return change(original, frame, *arguments, **options) if owner is spark else original(frame, *arguments, **options)
+        return (
+            change(original, frame, *arguments, **options) if owner is spark else original(frame, *arguments, **options)
+        )
 
     return method
 
@@ -72,7 +77,9 @@ def checkpoint(_original: Any, frame: DataFrame, *_arguments: object, **_options
     return DataFrame(CachedRelation(caching.checkpoint(step_of(frame)())), frame._session)
 
 
-def persist(original: Any, frame: DataFrame, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER) -> DataFrame:  # noqa: N803
+def persist(
+    original: Any, frame: DataFrame, storageLevel: StorageLevel = StorageLevel.MEMORY_AND_DISK_DESER
+) -> DataFrame:  # noqa: N803
     step = step_of(frame)
     if engine().sail is None:
         original(frame, storageLevel)

@@ -35,7 +35,7 @@ class Table:
 
     @property
     def database(self) -> Database | None:
-        return self.lakehouse and Database(self.lakehouse, self.schema)
+        return Database(self.lakehouse, self.schema) if self.lakehouse else None
 
     def exists(self) -> bool:
         if paths.ADDRESS.fullmatch(self.url):

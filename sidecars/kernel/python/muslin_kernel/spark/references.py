@@ -10,7 +10,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql.connect import proto
 
-from muslin_kernel.spark import names
+from muslin_kernel.spark import corrections, names
 from muslin_kernel.spark.catalog import databases, hidden
 from muslin_kernel.spark.catalog.databases import Database
 from muslin_kernel.spark.catalog.metastore import View
@@ -22,12 +22,41 @@ FILE_FORMATS = ("avro", "binaryfile", "csv", "json", "orc", "parquet", "text")
 # In their brackets, FROM stands between two values.
 FROM_FUNCTIONS = {"EXTRACT", "OVERLAY", "SUBSTR", "SUBSTRING", "TRIM"}
 QUERY_STARTS = {"SELECT", "WITH", "VALUES", "TABLE", "FROM"}
-AFTER_FROM = set(
-    "CLUSTER DISTRIBUTE EXCEPT GROUP HAVING INTERSECT LIMIT MINUS OFFSET ORDER QUALIFY SELECT SORT UNION WHERE WINDOW".split()
-)
-NO_ALIAS = AFTER_FROM | set(
-    "ANTI CROSS FULL INNER JOIN LATERAL LEFT NATURAL ON PIVOT RIGHT SEMI UNPIVOT USING WHEN".split()
-)
+AFTER_FROM = {
+    "CLUSTER",
+    "DISTRIBUTE",
+    "EXCEPT",
+    "GROUP",
+    "HAVING",
+    "INTERSECT",
+    "LIMIT",
+    "MINUS",
+    "OFFSET",
+    "ORDER",
+    "QUALIFY",
+    "SELECT",
+    "SORT",
+    "UNION",
+    "WHERE",
+    "WINDOW",
+}
+NO_ALIAS = AFTER_FROM | {
+    "ANTI",
+    "CROSS",
+    "FULL",
+    "INNER",
+    "JOIN",
+    "LATERAL",
+    "LEFT",
+    "NATURAL",
+    "ON",
+    "PIVOT",
+    "RIGHT",
+    "SEMI",
+    "UNPIVOT",
+    "USING",
+    "WHEN",
+}
 BEFORE_TABLE = {"", "(", ")", "ALL", "DISTINCT", "EXCEPT", "INTERSECT", "MINUS", "UNION"}
 MOMENTS = {
     "VERSION AS OF": "versionAsOf",
@@ -50,7 +79,7 @@ class Scope:
 
 def resolved(text: str) -> str:
     """Takes a query, or an expression that may hold some. The result must be run before any further write."""
-    result = Resolver(text, None, ()).result()
+    result = corrections.corrected(Resolver(text, None, ()).result())
     hidden.refresh(result.encode())
     return result
 
@@ -117,7 +146,12 @@ class Resolver:
                 self.relation()
         elif scope.in_from and key in ("JOIN", ","):
             self.relation()
-        elif key == "TABLE" and before in BEFORE_TABLE and self.sees_name() and self.key() not in NO_ALIAS | {"FROM", "AS"}:
+        elif (
+            key == "TABLE"
+            and before in BEFORE_TABLE
+            and self.sees_name()
+            and self.key() not in NO_ALIAS | {"FROM", "AS"}
+        ):
             self.edits[self.cursor.position - 1] = self.cursor.position, "SELECT * FROM"
             self.relation()
         elif (key in AFTER_FROM and self.ends_from(key)) or (key == "LATERAL" and self.key() == "VIEW"):
@@ -175,7 +209,9 @@ class Resolver:
             source = self.source(parts, self.moment())
         if self.key() == "TABLESAMPLE":
             sample = self.cursor.next().text + f" ({self.cursor.bracketed()})"
-            source += f" {sample} REPEATABLE ({self.cursor.bracketed()})" if self.cursor.take("REPEATABLE") else f" {sample}"
+            source += (
+                f" {sample} REPEATABLE ({self.cursor.bracketed()})" if self.cursor.take("REPEATABLE") else f" {sample}"
+            )
         self.edits[first] = self.cursor.position, source
         if not self.sees_name() or self.key() in NO_ALIAS:
             self.unaliased.append((first, parts))
@@ -196,9 +232,7 @@ class Resolver:
         """An expression, which an alias may follow with nothing between."""
         first = self.cursor.position
         while True:
-            if self.cursor.take("INTERVAL"):
-                self.cursor.next()
-            elif self.key() in ("TIMESTAMP", "DATE") and self.key(1) != "(":
+            if self.cursor.take("INTERVAL") or self.key() in ("TIMESTAMP", "DATE") and self.key(1) != "(":
                 self.cursor.next()
             if self.key() != "(":
                 self.cursor.next()
@@ -229,7 +263,9 @@ class Resolver:
         if isinstance(found, names.Table):
             return hidden_view(sources.read_table(found, options)) if options else found.sql
         if options:
-            raise AnalysisException(f"[UNSUPPORTED_FEATURE.TIME_TRAVEL] {dotted(parts)} is a view, which has no history.")
+            raise AnalysisException(
+                f"[UNSUPPORTED_FEATURE.TIME_TRAVEL] {dotted(parts)} is a view, which has no history."
+            )
         return f"({query_of(found, self.within)})"
 
     def give_aliases(self) -> None:
@@ -245,7 +281,9 @@ class Resolver:
 
     def long_qualifiers(self, parts: list[str]) -> list[tuple[int, int]]:
         keys = [token.key.strip("`") for token in self.cursor.tokens]
-        spellings = [[key for part in parts[skipped:] for key in (part.upper(), ".")] for skipped in range(len(parts) - 1)]
+        spellings = [
+            [key for part in parts[skipped:] for key in (part.upper(), ".")] for skipped in range(len(parts) - 1)
+        ]
         tables = {position for first, (end, _) in self.edits.items() for position in range(first, end)}
         return [
             (start, start + len(spelling) - 1)

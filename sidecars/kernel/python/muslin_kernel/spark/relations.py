@@ -6,7 +6,7 @@ from google.protobuf.message import Message
 from pyspark.sql.connect import proto
 
 from muslin_kernel.errors import Unsupported
-from muslin_kernel.spark import names, references
+from muslin_kernel.spark import corrections, names, references
 from muslin_kernel.spark.engine import engine, relation_of
 from muslin_kernel.spark.reading import file_names, sources
 
@@ -26,8 +26,11 @@ def rewrite_within(message: Message) -> None:
         return
     for part in parts_of(message):
         rewrite_within(part)
-    if isinstance(message, proto.Expression.ExpressionString) and "select" in message.expression.lower():
-        message.expression = references.resolved(message.expression)
+    if isinstance(message, proto.Expression.ExpressionString):
+        has_query = "select" in message.expression.lower()
+        message.expression = (references.resolved if has_query else corrections.corrected)(message.expression)
+    elif isinstance(message, proto.Expression) and engine().sail:
+        corrections.correct(message)
     elif isinstance(message, proto.Relation):
         if message.HasField("read"):
             replace(message, read(message.read, message.common.plan_id if message.common.HasField("plan_id") else None))

@@ -47,7 +47,9 @@ class SparkSession(remote.SparkSession):
         return object.__getattribute__(self, name)
 
     def createDataFrame(self, data: Any, *arguments: Any, **options: Any) -> DataFrame:
-        return super().createDataFrame(data.values_given if isinstance(data, classic.RDD) else data, *arguments, **options)
+        return super().createDataFrame(
+            data.values_given if isinstance(data, classic.RDD) else data, *arguments, **options
+        )
 
     def newSession(self) -> NoReturn:
         raise Unsupported("`spark.newSession` is not supported", "use `spark`, with other names for temporary views")
@@ -90,10 +92,13 @@ def start() -> SparkSession:
 
 def answer_for_pyspark(started: SparkSession) -> None:
     def get_or_create(builder: Any) -> SparkSession:
-        settings.apply({name: value for name, value in builder._options.items() if name not in ("spark.master", "spark.remote")})
+        settings.apply(
+            {name: value for name, value in builder._options.items() if name not in ("spark.master", "spark.remote")}
+        )
         return started
 
-    for session_class in cast(list[Any], [pyspark.sql.SparkSession, remote.SparkSession]):
+    classes: list[Any] = [pyspark.sql.SparkSession, remote.SparkSession]
+    for session_class in classes:
         session_class.Builder.getOrCreate = get_or_create
         # PySpark keeps one for each thread.
         session_class.getActiveSession = session_class.active = staticmethod(lambda: started)

@@ -7,19 +7,33 @@ from pyspark.errors.exceptions.connect import AnalysisException, ParseException,
 
 IDENTIFIER = re.compile(r'Identifier\("((?:[^"\\]|\\.)*)"\)')
 ERROR_CLASS = re.compile(r"\[([A-Z_.]+)\]")
-UNRESOLVED = "[UNRESOLVED_COLUMN.WITH_SUGGESTION] A column or function parameter with name {name} cannot be resolved.{among}"
+UNRESOLVED = (
+    "[UNRESOLVED_COLUMN.WITH_SUGGESTION] A column or function parameter with name {name} cannot be resolved.{among}"
+)
 # What Sail says, and what Spark would. `name` is the first group.
 WORDINGS: list[tuple[str, type[PySparkException], str]] = [
     (r"attribute (ObjectName.*) is missing from the schema", AnalysisException, UNRESOLVED),
     (r"\[UNRESOLVED_COLUMN\] Cannot find column (.*)", AnalysisException, UNRESOLVED),
-    (r"right column not found: (.*)", AnalysisException, "[UNRESOLVED_COLUMN_AMONG_FIELD_NAMES] Cannot resolve column name {name}."),
+    (
+        r"right column not found: (.*)",
+        AnalysisException,
+        "[UNRESOLVED_COLUMN_AMONG_FIELD_NAMES] Cannot resolve column name {name}.",
+    ),
     (r"ambiguous attribute: (.*)", AnalysisException, "[AMBIGUOUS_REFERENCE] Reference {name} is ambiguous."),
     (r"cannot resolve wildcard: (.*)", AnalysisException, "[CANNOT_RESOLVE_STAR_EXPAND] Cannot resolve {name}.*"),
-    (r"unknown (?:table )?function: (.*)", AnalysisException, "[UNRESOLVED_ROUTINE] Cannot resolve function {name}. If Spark has it, Sail lacks it."),
+    (
+        r"unknown (?:table )?function: (.*)",
+        AnalysisException,
+        "[UNRESOLVED_ROUTINE] Cannot resolve function {name}. If Spark has it, Sail lacks it.",
+    ),
     (r"(UNION queries have different number of columns.*)", AnalysisException, "[NUM_COLUMNS_MISMATCH] {said}"),
     (r"(explode should only be called.*)", AnalysisException, "[DATATYPE_MISMATCH.UNEXPECTED_INPUT_TYPE] {said}"),
     (r"invalid argument: (found .* expected .*)", ParseException, "[PARSE_SYNTAX_ERROR] Syntax error: {said}"),
-    (r"configuration not found: (.*)", SparkNoSuchElementException, "[SQL_CONF_NOT_FOUND] The SQL config {name} cannot be found."),
+    (
+        r"configuration not found: (.*)",
+        SparkNoSuchElementException,
+        "[SQL_CONF_NOT_FOUND] The SQL config {name} cannot be found.",
+    ),
 ]
 
 
@@ -30,7 +44,11 @@ def as_spark(error: Exception, columns: list[str] | None = None) -> Exception:
     for pattern, kind, wording in WORDINGS:
         if found := re.search(pattern, str(error)):
             name = ".".join(f"`{part}`" for part in IDENTIFIER.findall(found[1]) or [found[1]])
-            among = f" Did you mean one of the following? [{', '.join(f'`{each}`' for each in columns)}]." if columns else ""
+            among = (
+                f" Did you mean one of the following? [{', '.join(f'`{each}`' for each in columns)}]."
+                if columns
+                else ""
+            )
             error = kind(wording.format(name=name, said=found[1], among=among))
             break
     if found := ERROR_CLASS.match(str(error)):

@@ -1,12 +1,12 @@
 """`spark.catalog`."""
 # ruff: noqa: N802, N803
 
-from typing import Any
+from typing import Any, cast
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame
 from pyspark.sql.catalog import CatalogMetadata, Column, Database, Function, Table
 from pyspark.sql.connect import catalog
+from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.types import StructType
 
 from muslin_kernel.spark import caching, names
@@ -31,8 +31,8 @@ def shown_table(listed: listing.Listed, comment: str | None = None) -> Table:
 
 
 class Catalog(catalog.Catalog):
-    def _run(self, verb: str, name: str, rest: str = "") -> DataFrame:
-        return self._sparkSession.sql(f"{verb} {dotted(names.split(name))} {rest}")
+    def _run(self, verb: str, name: str, rest: str = "") -> None:
+        self._sparkSession.sql(f"{verb} {dotted(names.split(name))} {rest}")
 
     def _execute_and_fetch(self, request: Any) -> Any:
         """What is left to the engine is about functions, and came after Fabric's Spark otherwise."""
@@ -120,7 +120,7 @@ class Catalog(catalog.Catalog):
             description and f"COMMENT {literal(description)}",
         ]
         self._run("CREATE TABLE", tableName, " ".join(str(clause) for clause in clauses if clause))
-        return self._sparkSession.table(tableName)
+        return cast(DataFrame, self._sparkSession.table(tableName))
 
     def dropTempView(self, viewName: str) -> bool:
         return temporary.drop([viewName.strip("`")])

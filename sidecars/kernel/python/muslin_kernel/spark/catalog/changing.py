@@ -33,7 +33,9 @@ def create_schema(cursor: Cursor) -> None:
     if databases.schema_of(lakehouse, parts[-1]) if has_schemas else databases.find(parts):
         if may_exist:
             return
-        raise AnalysisException(f"[SCHEMA_ALREADY_EXISTS] Cannot create schema {dotted(parts)} because it already exists.")
+        raise AnalysisException(
+            f"[SCHEMA_ALREADY_EXISTS] Cannot create schema {dotted(parts)} because it already exists."
+        )
     if not has_schemas:
         raise AnalysisException(
             f"Cannot create schema {dotted(parts)}: the lakehouse `{lakehouse.name}` was created without schemas."
@@ -61,7 +63,7 @@ def drop_schema(cursor: Cursor) -> None:
     folder, others = Folder(database.place.url), metastore.listing(database)
     if not cascades and (others or folder.entries()):
         raise AnalysisException(
-            f"[SCHEMA_NOT_EMPTY] Cannot drop a schema {dotted(parts)} because it contains objects. Use DROP SCHEMA ... CASCADE."
+            f"[SCHEMA_NOT_EMPTY] Cannot drop a schema {dotted(parts)} that contains objects, without CASCADE."
         )
     folder.delete(recursive=True)
     for name in others:
@@ -78,7 +80,9 @@ def drop(cursor: Cursor, is_view: bool) -> None:
     found = None if names.is_path(parts) else names.find(parts)
     if found and isinstance(found, View) != is_view:
         other = "TABLE" if is_view else "VIEW"
-        raise AnalysisException(f"[WRONG_COMMAND_FOR_OBJECT_TYPE] {dotted(parts)} is a {other}. Use DROP {other} instead.")
+        raise AnalysisException(
+            f"[WRONG_COMMAND_FOR_OBJECT_TYPE] {dotted(parts)} is a {other}. Use DROP {other} instead."
+        )
     database = None if names.is_path(parts) else home(parts)
     # A table that lies elsewhere keeps its files, and its name can be dropped though they have gone.
     if database and (held := metastore.find(database, parts[-1])) and isinstance(held, View) == is_view:

@@ -89,15 +89,16 @@ def find(parts: list[str], base: Database | None = None) -> Database | None:
         case [name] if name.lower() == CATALOG:
             return here
         case [name]:
-            is_own = here and name.lower() == "default"
-            own = here and (schema_of(here.lakehouse, name) or (default_of(here.lakehouse) if is_own else None))
-            return own or ((lakehouse := lakehouse_named(name, None, here)) and default_of(lakehouse))
+            if here and (own := schema_of(here.lakehouse, name)):
+                return own
+            lakehouse = here.lakehouse if here and name.lower() == "default" else lakehouse_named(name, None, here)
+            return default_of(lakehouse) if lakehouse else None
         case [first, second]:
             if (lakehouse := lakehouse_named(first, None, here)) and (found := schema_of(lakehouse, second)):
                 return found
-            return (lakehouse := lakehouse_named(second, first, here)) and default_of(lakehouse)
+            return default_of(lakehouse) if (lakehouse := lakehouse_named(second, first, here)) else None
         case [workspace, name, schema]:
-            return (lakehouse := lakehouse_named(name, workspace, here)) and schema_of(lakehouse, schema)
+            return schema_of(lakehouse, schema) if (lakehouse := lakehouse_named(name, workspace, here)) else None
     return None
 
 
@@ -117,7 +118,7 @@ def lakehouse_named(name: str, workspace: str | None, here: Database | None) -> 
     if workspace is None and here and name.lower() == here.lakehouse.name.lower():
         return here.lakehouse
     try:
-        found = session().host.find("Lakehouse", name, workspace or (here and here.lakehouse.workspace_id))
+        found = session().host.find("Lakehouse", name, workspace or (here.lakehouse.workspace_id if here else None))
     except HostError as error:
         if error.status != NOT_FOUND:
             raise

@@ -32,7 +32,9 @@ def view_of(relation: proto.Relation) -> str:
     refresh(plan)
     register(name, relation)
     inner = read_by(plan)
-    _views[name.encode()] = Hidden(relation, inner, bool(STORAGE.search(plan)) or any(_views[each].reads_storage for each in inner))
+    _views[name.encode()] = Hidden(
+        relation, inner, bool(STORAGE.search(plan)) or any(_views[each].reads_storage for each in inner)
+    )
     return name
 
 

@@ -78,7 +78,9 @@ def describe(parts: list[str]) -> Description:
     if isinstance(found, View):
         schema = engine().sql(references.query_of(found)).schema
         details |= {"Comment": found.comment} if found.comment else {}
-        return Description(schema, [], found.comment, {} if listed.kind == "TEMPORARY" else details | {"View Text": found.query})
+        return Description(
+            schema, [], found.comment, {} if listed.kind == "TEMPORARY" else details | {"View Text": found.query}
+        )
     snapshot = Log(found.url).snapshot()
     comment = snapshot.metadata.get("description")
     properties = snapshot.properties | {

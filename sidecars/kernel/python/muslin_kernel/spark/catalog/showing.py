@@ -33,7 +33,9 @@ def tables(cursor: Cursor) -> DataFrame:
 
 
 def views(cursor: Cursor) -> DataFrame:
-    found = [each for each in listing.contents(container(cursor), pattern(cursor)) if each.kind in ("VIEW", "TEMPORARY")]
+    found = [
+        each for each in listing.contents(container(cursor), pattern(cursor)) if each.kind in ("VIEW", "TEMPORARY")
+    ]
     return frame(map(row, found), "namespace string, viewName string, isTemporary boolean")
 
 
@@ -106,13 +108,22 @@ def describe_column(cursor: Cursor, described: listing.Description) -> DataFrame
     for column in described.schema:
         if column.name.lower() == wanted.lower():
             values = [value or "NULL" for value in column_row(column)]
-            return frame(zip(("col_name", "data_type", "comment"), values, strict=True), "info_name string, info_value string")
-    raise AnalysisException(f"[UNRESOLVED_COLUMN.WITHOUT_SUGGESTION] A column with name {dotted([wanted])} cannot be resolved.")
+            return frame(
+                zip(("col_name", "data_type", "comment"), values, strict=True), "info_name string, info_value string"
+            )
+    raise AnalysisException(
+        f"[UNRESOLVED_COLUMN.WITHOUT_SUGGESTION] A column with name {dotted([wanted])} cannot be resolved."
+    )
 
 
 def describe_schema(cursor: Cursor) -> DataFrame:
     cursor.take("EXTENDED")
     database = databases.named(cursor.name())
     cursor.end()
-    details = {"Catalog Name": databases.CATALOG, "Namespace Name": database.name, "Comment": "", "Location": database.place.url}
+    details = {
+        "Catalog Name": databases.CATALOG,
+        "Namespace Name": database.name,
+        "Comment": "",
+        "Location": database.place.url,
+    }
     return frame(details.items(), "info_name string, info_value string")

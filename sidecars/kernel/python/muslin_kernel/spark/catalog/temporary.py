@@ -23,7 +23,7 @@ def find(parts: list[str]) -> View | None:
 def add(name: str, view: View, is_global: bool, replace: bool) -> None:
     if not replace and (is_global, name.lower()) in _views:
         raise AnalysisException(
-            f"[TEMP_TABLE_OR_VIEW_ALREADY_EXISTS] Cannot create the temporary view {quoted(name)} because it already exists."
+            f"[TEMP_TABLE_OR_VIEW_ALREADY_EXISTS] The temporary view {quoted(name)} already exists."
         )
     _views[is_global, name.lower()] = view
 

@@ -19,7 +19,9 @@ def of_frame(command: proto.Command) -> None:
 
 def single(parts: list[str]) -> str:
     if len(parts) > 1:
-        raise AnalysisException(f"[TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS] A temporary view's name has one part: {dotted(parts)}.")
+        raise AnalysisException(
+            f"[TEMP_VIEW_NAME_TOO_MANY_NAME_PARTS] A temporary view's name has one part: {dotted(parts)}."
+        )
     return parts[0]
 
 
@@ -66,7 +68,9 @@ def rename(parts: list[str], new: list[str], view: View) -> None:
         return
     new = new if len(new) > 1 else [*parts[:-1], *new]
     if names.find(new):
-        raise AnalysisException(f"[TABLE_OR_VIEW_ALREADY_EXISTS] Cannot rename to {dotted(new)} because it already exists.")
+        raise AnalysisException(
+            f"[TABLE_OR_VIEW_ALREADY_EXISTS] Cannot rename to {dotted(new)} because it already exists."
+        )
     metastore.save(names.database_of(new), new[-1], view)
     metastore.remove(names.database_of(parts), parts[-1])
 
