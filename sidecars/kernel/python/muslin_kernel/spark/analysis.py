@@ -18,7 +18,7 @@ from pyspark.sql.connect.client import SparkConnectClient
 from pyspark.sql.connect.plan import LogicalPlan
 from pyspark.sql.types import StructType
 
-from muslin_kernel.spark import relations, wording
+from muslin_kernel.spark import qualifiers, relations, wording
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.sql_text import quoted
 
@@ -68,6 +68,12 @@ class Step:
         finally:
             _gaps.inputs = None
         self.kind = str(self.relation.WhichOneof("rel_type"))
+        # As the notebook gave them, whatever becomes of the relation and its inputs.
+        self.written, self.given = proto.Relation(), dict(self.inputs)
+        if self.kind in BY_SCHEMA:
+            self.written.CopyFrom(self.relation)
+        if engine().sail and self.inputs:
+            qualifiers.restore(self, list(within(self.relation)))
         if engine().sail and any(map(is_star_of_frame, self.relation.project.expressions)):
             self.expand_stars()
         if self.inputs and OF_THE_FILE.search(self.relation.SerializeToString()):
@@ -76,6 +82,10 @@ class Step:
         relations.rewrite_within(self.relation)
         if self.inputs:
             self.keep_titles(written)
+
+    @cached_property
+    def aliased(self) -> list[qualifiers.Pair]:
+        return qualifiers.aliased(self)
 
     def keep_titles(self, written: list[bytes]) -> None:
         """A column without an alias is named after its expression as that was written."""

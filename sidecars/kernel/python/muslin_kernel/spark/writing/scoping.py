@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from muslin_kernel.spark import references
+from muslin_kernel.spark import corrections, references
 from muslin_kernel.spark.sql_text import Cursor, dotted, quoted, tokens
 
 NO_ALIAS = "muslin_source"
@@ -22,7 +22,10 @@ class Scope:
         return alias
 
     def query(self, text: str) -> str:
-        return references.resolved(f"{self.ctes} SELECT * FROM ({text}\n)" if self.ctes else text)
+        return references.resolved(self.with_ctes(text))
+
+    def with_ctes(self, query: str) -> str:
+        return f"{self.ctes} SELECT * FROM ({query}\n)" if self.ctes else query
 
     def source(self, text: str) -> tuple[str, str]:
         """What follows USING, as a query and its alias."""
@@ -47,11 +50,11 @@ class Scope:
         cursor, pieces, copied = Cursor(text), [], 0
         while not cursor.is_at_end():
             if cursor.sees("( SELECT") or cursor.sees("( WITH"):
-                pieces += [text[copied : cursor.tokens[cursor.position].start], f"({self.query(cursor.bracketed())})"]
+                pieces += [text[copied : cursor.tokens[cursor.position].start], f"({self.with_ctes(cursor.bracketed())})"]
                 copied = cursor.tokens[cursor.position - 1].end
             else:
                 cursor.next()
-        return "".join(pieces) + text[copied:]
+        return corrections.corrected("".join(pieces) + text[copied:])
 
 
 def requalified(text: str, parts: tuple[str, ...], alias: str) -> str:
