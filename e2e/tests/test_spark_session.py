@@ -143,6 +143,7 @@ for text, column, expected in [
     assert found == [[(expected,)]] * 3, (text, found)
 assert spark.sql("SELECT CAST(d.iso AS DATE) FROM d").columns == d.select(d.iso.cast("date")).columns == ["iso"]
 gives("SELECT count(*) FROM d WHERE d.b == 1 GROUP BY CAST(iso AS DATE)", (1,))
+gives("SELECT * FROM (SELECT s, 2 n FROM d) PIVOT (sum(n) FOR s IN ('x', 'y'))", (2, None))
 d.select("b", "s").write.saveAsTable("flags")
 spark.sql("MERGE INTO flags f USING d ON f.b = 1 AND f.s = d.s WHEN MATCHED AND d.b == 1 THEN UPDATE SET s = 'new'")
 gives("TABLE flags", (True, "new"))

@@ -118,6 +118,9 @@ def corrected(text: str) -> str:
             is_last = cursor.is_at_end() or any(map(cursor.sees, (",", "FROM", ")", "UNION")))
             if clauses[-1] == "SELECT" and before in ("SELECT", "DISTINCT", ",") and is_last:
                 new += f" AS {quoted(title)}"
+        elif before == "FOR" and clauses[-1] == "PIVOT" and cursor.sees("IN"):
+            # Sail wants brackets even around one column.
+            new = f"({token.text})"
         elif token.kind in ("word", "quoted") and before in BEFORE_CONDITION and token.key not in BEFORE_CONDITION:
             while cursor.take("."):
                 cursor.next()
@@ -128,7 +131,7 @@ def corrected(text: str) -> str:
             pieces += [text[copied : cursor.tokens[start].start], new]
             copied = cursor.tokens[cursor.position - 1].end
         elif token.key == "(":
-            clauses.append("")
+            clauses.append(before if before == "PIVOT" else "")
         elif token.key == ")" and len(clauses) > 1:
             clauses.pop()
         elif token.key in CLAUSES:
