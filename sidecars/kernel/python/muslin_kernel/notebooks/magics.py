@@ -33,7 +33,7 @@ def spark_names() -> dict[str, Any]:
     from muslin_kernel.spark.session import predefined
 
     # To note where each column is made, PySpark would import Jupyter and walk the stack.
-    utils._enable_debugging_cache = False
+    vars(utils)["_enable_debugging_cache"] = False
     return predefined()
 
 
