@@ -16,6 +16,7 @@ from typing import Any
 
 import pyarrow
 import pyarrow.parquet
+from deltalake import DeltaTable
 
 HERE = Path(__file__).parent
 
@@ -27,6 +28,8 @@ def differences(binary: str, folder: Path, scratch: Path, run: dict[str, Any]) -
     for pattern, target in run.get("copy_files", {}).items():
         for file in scratch.glob(f"data/onelake/*/*/{pattern}"):
             shutil.copy(file, next(scratch.glob(f"data/onelake/*/*/{target}")))
+    for path, update in run.get("update_tables", {}).items():
+        DeltaTable(next(scratch.glob(f"data/onelake/*/*/{path}"))).update(update["set"], predicate=update["where"])
     command = [binary, "run", str(folder), run["item"], "--json", "--data-dir", str(scratch / "data")]
     if (scratch / "muslin.toml").exists():
         command += ["--config", str(scratch / "muslin.toml"), "--allow-folder", str(scratch)]

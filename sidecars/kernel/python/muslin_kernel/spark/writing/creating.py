@@ -10,6 +10,7 @@ from pyspark.sql.types import StructType
 from muslin_kernel.errors import Unsupported
 from muslin_kernel.spark import names
 from muslin_kernel.spark.files.options import Options
+from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining.committing import Commit
 from muslin_kernel.spark.writing import casting, loading, schemas
 from muslin_kernel.spark.writing.defining import Definition
@@ -44,6 +45,8 @@ class Target:
 
     def admits(self, how: How) -> bool:
         """Settles what the name alone can. False if there is nothing to do."""
+        if how.replaces:
+            guard.before_apache_spark(self.table)
         if not self.is_elsewhere:
             return True
         if self.named.lakehouse is None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from muslin_kernel.spark import corrections, references
+from muslin_kernel.spark import references
 from muslin_kernel.spark.sql_text import Cursor, dotted, quoted, tokens
 
 NO_ALIAS = "muslin_source"
@@ -50,11 +50,14 @@ class Scope:
         cursor, pieces, copied = Cursor(text), [], 0
         while not cursor.is_at_end():
             if cursor.sees("( SELECT") or cursor.sees("( WITH"):
-                pieces += [text[copied : cursor.tokens[cursor.position].start], f"({self.with_ctes(cursor.bracketed())})"]
+                pieces += [
+                    text[copied : cursor.tokens[cursor.position].start],
+                    f"({self.with_ctes(cursor.bracketed())})",
+                ]
                 copied = cursor.tokens[cursor.position - 1].end
             else:
                 cursor.next()
-        return corrections.corrected("".join(pieces) + text[copied:])
+        return references.resolved("".join(pieces) + text[copied:])
 
 
 def requalified(text: str, parts: tuple[str, ...], alias: str) -> str:

@@ -10,6 +10,7 @@ from pyspark.sql.connect import functions
 from muslin_kernel.errors import Unsupported
 from muslin_kernel.spark import names, references
 from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining import columns, ddl
 from muslin_kernel.spark.maintaining.committing import Commit
 from muslin_kernel.spark.sql_text import Cursor, dotted, quoted
@@ -26,7 +27,7 @@ CLAUSE_STARTS = "WHEN MATCHED", "WHEN NOT MATCHED"
 
 def target_of(parts: list[str]) -> names.Table:
     if table := names.unless_view(parts):
-        return table.existing()
+        return guard.before_apache_spark(table.existing())
     raise Unsupported(f"{dotted(parts)} is a view, whose rows cannot be changed", "name the table itself")
 
 

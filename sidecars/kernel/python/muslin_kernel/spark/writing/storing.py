@@ -75,7 +75,7 @@ def computed(field: StructField, has_kinds: bool) -> Column:
         return functions.expr(field.metadata[GENERATED]).cast(casting.bare(field.dataType))
     is_inserted = functions.col(KIND).startswith(staging.INSERTED) if has_kinds else functions.lit(True)
     position = functions.row_number().over(Window.partitionBy(is_inserted).orderBy(functions.lit(1)))
-    return functions.lit(last_identity(field)) + position.cast("bigint") * field.metadata[f"{IDENTITY}step"]
+    return functions.lit(last_identity(field)) + position.cast("bigint") * int(field.metadata[f"{IDENTITY}step"])
 
 
 def last_identity(field: StructField) -> int:
@@ -109,12 +109,12 @@ def constraints(draft: Draft) -> Iterator[Check]:
     for field in draft.new.schema:
         name = quoted(field.name)
         yield from not_null_checks(name, field.dataType, field.nullable, field.name)
-        if text := field.metadata.get(GENERATED):
+        if text := field.metadata.get(GENERATED, ""):
             condition = f"{name} <=> CAST(({text}) AS {ddl.type_text(casting.bare(field.dataType))})"
             yield Check(condition, f"{VIOLATED} Generated Column ({field.name} <=> {text}) violated by a row.")
         if invariant := field.metadata.get("delta.invariants"):
-            text = json.loads(invariant)["expression"]["expression"]
-            yield Check(text, f"{VIOLATED} ({text}) violated by a row.")
+            condition = json.loads(invariant)["expression"]["expression"]
+            yield Check(condition, f"{VIOLATED} ({condition}) violated by a row.")
         if limit := TEXT_LENGTH.fullmatch(field.metadata.get(DECLARED_TYPE, "")):
             message = f"[DELTA_EXCEED_CHAR_VARCHAR_LIMIT] A value of {field.name} exceeds its type, {limit[0]}."
             yield Check(f"{name} IS NULL OR length({name}) <= {limit[2]}", message)

@@ -106,7 +106,7 @@ def transact(
     from delta.exceptions import ConcurrentWriteException
 
     raise ConcurrentWriteException(
-        f"[DELTA_CONCURRENT_WRITE] Other writers kept changing {table.shown}, so this write changed nothing. Try it again."
+        f"[DELTA_CONCURRENT_WRITE] Other writers kept changing {table.shown}, so nothing was written. Try again."
     )
 
 
