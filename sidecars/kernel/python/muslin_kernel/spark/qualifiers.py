@@ -1,4 +1,4 @@
-"""Lets `alias.column` be used after `select`, `withColumn` and `drop`, where Spark keeps aliases and Sail forgets them."""
+"""Lets `alias.column` be used after `select`, `withColumn` and `drop`, where Sail forgets aliases."""
 
 from typing import TYPE_CHECKING
 
@@ -73,7 +73,7 @@ def restore(step: "Step", parts: "list[Message]") -> None:
             inner = input_of(step, side)
             if inner and has_forgotten(inner) and len(aliases := {alias for alias, _ in inner.aliased}) == 1:
                 gap = getattr(node, side)
-                gap.CopyFrom(proto.Relation(subquery_alias={"input": gap, "alias": aliases.pop()}))
+                gap.CopyFrom(proto.Relation(subquery_alias=proto.SubqueryAlias(input=gap, alias=aliases.pop())))
     elif step.kind in USING and (inner := input_of(step)) and has_forgotten(inner) and inner.aliased:
         names, kept = list(inner.schema.names), {}
 
@@ -98,10 +98,8 @@ def restore(step: "Step", parts: "list[Message]") -> None:
                         text = text[: first.start] + name + text[last.end :]
                 part.expression = text
         if kept:
-            node.input.CopyFrom(proto.Relation(to_df={"input": node.input, "column_names": names}))
-            renames = [{"col_name": twin, "new_col_name": name} for twin, name in kept.items()]
-            common = {"plan_id": step.id}
+            node.input.CopyFrom(proto.Relation(to_df=proto.ToDF(input=node.input, column_names=names)))
+            renames = [proto.WithColumnsRenamed.Rename(col_name=twin, new_col_name=name) for twin, name in kept.items()]
             step.relation.ClearField("common")
-            step.relation = proto.Relation(
-                common=common, with_columns_renamed={"input": step.relation, "renames": renames}
-            )
+            renamed = proto.WithColumnsRenamed(input=step.relation, renames=renames)
+            step.relation = proto.Relation(common=proto.RelationCommon(plan_id=step.id), with_columns_renamed=renamed)

@@ -51,6 +51,7 @@ def as_spark(error: Exception, columns: list[str] | None = None) -> Exception:
             )
             error = kind(wording.format(name=name, said=found[1], among=among))
             break
-    if found := ERROR_CLASS.match(str(error)):
-        error._errorClass = error._errorClass or found[1]
+    if not error._errorClass and (found := ERROR_CLASS.match(str(error))):
+        # The error's text begins with its class from now on.
+        error._errorClass, error._message = found[1], str(error).removeprefix(found[0]).lstrip()
     return error
