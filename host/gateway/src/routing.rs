@@ -84,7 +84,8 @@ fn is_own(path: &str) -> bool {
 fn service_of_path(path: &str) -> (Service, String) {
     let mut segments = path.split('/').skip(1);
     match (segments.next(), segments.next()) {
-        (Some("onelake"), _) => (Service::Storage, "/onelake".to_owned()),
+        // Hadoop puts the account's name first, and finds none in OneLake's host.
+        (Some(account @ ("onelake" | "null")), _) => (Service::Storage, format!("/{account}")),
         (Some("vaults"), Some(name)) => (Service::Vault(name.to_ascii_lowercase()), format!("/vaults/{name}")),
         (_, Some("oauth2" | "v2.0" | "discovery" | ".well-known")) => (Service::SignIn, String::new()),
         _ => (Service::Api, String::new()),

@@ -56,7 +56,12 @@ impl Api {
 }
 
 impl Call {
-    pub fn new(service: Arc<OneLake>, head: Parts, api: Api) -> Result<Self> {
+    pub fn new(service: Arc<OneLake>, mut head: Parts, api: Api) -> Result<Self> {
+        // Java's HTTP client has no PATCH, so Hadoop asks for one in a header.
+        let overriding = head.headers.get("x-http-method-override");
+        if head.method == Method::PUT && overriding.is_some_and(|method| method == "PATCH") {
+            head.method = Method::PATCH;
+        }
         let actor =
             service.host.authenticate(&head.headers, &[Audience::Storage]).map_err(|error| match error.kind {
                 ErrorKind::Denied => Fault::new(StatusCode::UNAUTHORIZED, "Unauthorized", explained(&error)),

@@ -21,6 +21,8 @@ class Settings:
     memory_limit_mb: int = field(default_factory=most_memory_mb)
     # The `sc://` address of Apache Spark. Without one, each run has a Sail of its own.
     spark: str = ""
+    # Where Apache Spark finds OneLake, if it is on other machines.
+    spark_reaches_muslin_at: str = ""
     # Whether `/lakehouse/default` is a real mount, where the system allows one.
     mount_namespace: bool = True
 

@@ -30,6 +30,7 @@ def enter() -> None:
         "TMPDIR": str(scratch / "tmp"),
         "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]),
         "TZ": "UTC",
+        "GRPC_VERBOSITY": "NONE",
         # Sail, deltalake and Polars read these. Without a token they would ask the cloud's metadata address for one.
         "AZURE_STORAGE_ENDPOINT": f"{host.url}/onelake",
         "AZURE_ALLOW_HTTP": "true",

@@ -1,6 +1,6 @@
 """The engine behind the gateway, through a client that shares the notebook's session and has nothing rewritten."""
 
-import os
+import atexit
 import threading
 import uuid
 from dataclasses import dataclass
@@ -8,13 +8,20 @@ from typing import cast
 
 from pysail.spark import SparkConnectServer
 from pyspark.sql.connect import proto
+from pyspark.sql.connect.client import DefaultChannelBuilder
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.plan import LogicalPlan
 from pyspark.sql.connect.session import SparkSession
 
 from muslin_kernel.context import session
+from muslin_kernel.spark import cluster, sail
 
-SAIL_SETTINGS = {"SAIL_SPARK__SESSION_TIMEOUT_SECS": str(10**7), "RUST_LOG": "off"}
+CHANNEL = [
+    # The notebook's proxy is the host, which leads to no cluster.
+    ("grpc.enable_http_proxy", 0),
+    # Sail takes no second connection, so all clients share the first, and never let it go.
+    ("grpc.client_idle_timeout_ms", 2**31 - 1),
+]
 
 
 class Ready(LogicalPlan):
@@ -54,8 +61,12 @@ def relation_of(frame: object) -> proto.Relation:
 
 
 def connect(address: str) -> SparkSession:
-    spark = SparkSession(address, userId="muslin")
+    spark = SparkSession(DefaultChannelBuilder(address, CHANNEL), userId="muslin")
     client = spark.client.disable_reattachable_execute()
+    # An engine that has gone would be tried for ten minutes, and a write could be made twice.
+    client.set_retry_policies([])
+    # It would only ask the engine to drop models, which go with the session.
+    atexit.unregister(client._on_exit)
     # The gateway must be able to read each plan.
     client._plan_compression_threshold, client._plan_compression_algorithm = -1, "NONE"
     return spark
@@ -68,17 +79,24 @@ _started: list[Engine] = []
 def engine() -> Engine:
     with _starting:
         if not _started:
-            _started.append(start())
+            _started.append(join_cluster() if session().host.settings.spark else start_sail())
     return _started[0]
 
 
-def start() -> Engine:
-    os.environ.update(SAIL_SETTINGS)
-    os.environ["SAIL_EXECUTION__CHECKPOINT__PATH"] = (session().scratch / "checkpoints").as_uri()
-    # Sail recurses over a plan, and Rust's default stack ends near 400 chained steps.
-    os.environ["RUST_MIN_STACK"] = str(256 << 20)
-    sail = SparkConnectServer()
-    sail.start()
-    assert sail.listening_address and session()
-    address = "sc://{}:{}/;session_id={}".format(*sail.listening_address, uuid.uuid4())
-    return Engine(address, connect(address), sail)
+def join_cluster() -> Engine:
+    address = f"{cluster.address()};session_id={uuid.uuid4()}"
+    spark = connect(address)
+    cluster.prepare(spark)
+    atexit.register(spark.client.release_session)
+    return Engine(address, spark, None)
+
+
+def start_sail() -> Engine:
+    server = sail.start()
+    assert server.listening_address
+    address = "sc://{}:{}/;session_id={}".format(*server.listening_address, uuid.uuid4())
+    spark = connect(address)
+    # The first call makes the connection.
+    spark.client.get_configs("spark.sql.session.timeZone")
+    sail.close_door(server.listening_address)
+    return Engine(address, spark, server)
