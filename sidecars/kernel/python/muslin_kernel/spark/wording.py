@@ -52,6 +52,8 @@ def as_spark(error: Exception, columns: list[str] | None = None) -> Exception:
             error = kind(wording.format(name=name, said=found[1], among=among))
             break
     if not error._errorClass and (found := ERROR_CLASS.match(str(error))):
-        # The error's text begins with its class from now on.
-        error._errorClass, error._message = found[1], str(error).removeprefix(found[0]).lstrip()
+        error._errorClass = found[1]
+        # Some kinds of error put their class before their text, and those from the engine do not.
+        if str(error).count(found[0]) > found.string.count(found[0]):
+            error._message = found.string.removeprefix(found[0]).lstrip()
     return error
