@@ -12,6 +12,9 @@ NODE = $(CACHE)/node-$(firstword $(shell cksum e2e/package.json))
 SEAWEEDFS = $(CACHE)/seaweedfs
 DBT = $(CACHE)/dbt-$(firstword $(shell cksum e2e/clients/dbt/requirements.txt))
 KERNEL = $(CACHE)/kernel-types-$(firstword $(shell cksum sidecars/kernel/python/requirements.txt))
+SPARK_SOURCES = e2e/clients/spark/requirements.txt sidecars/kernel/python/requirements.txt \
+  sidecars/kernel/cluster/pom.xml sidecars/kernel/cluster/src/main/java/muslin/SessionToken.java
+SPARK = $(CACHE)/spark-$(firstword $(shell cat $(SPARK_SOURCES) | cksum))
 GO = $(CACHE)/go-1.26.3
 GO_VARIABLES = GOROOT= GOPATH=$(CACHE)/go-modules GOCACHE=$(CACHE)/go-builds GOFLAGS=-modcacherw CGO_ENABLED=0
 # Builds one of e2e/plugins, as its author would.
@@ -32,11 +35,11 @@ test: build $(VENV)/ready
 	$(PYTEST) -m "not slow"
 
 # Also needs the Debian packages that .ci/run installs.
-test-slow: build $(VENV)/ready $(NODE)/ready $(SEAWEEDFS)/bin/weed $(DBT)/ready $(GO)/bin/go
+test-slow: build $(VENV)/ready $(NODE)/ready $(SEAWEEDFS)/bin/weed $(DBT)/ready $(GO)/bin/go $(SPARK)/ready
 	$(GO_VARIABLES) $(GO)/bin/go -C e2e/clients/go mod download
 	$(call BUILD_PLUGIN,$(DEBUG),unruly)
 	PATH="$(VENV)/bin:$(NODE)/node_modules/.bin:$(SEAWEEDFS)/bin:$(DBT)/bin:$(GO)/bin:$$PATH" \
-	  $(GO_VARIABLES) $(PYTEST) -m slow
+	  $(GO_VARIABLES) APACHE_SPARK=$(SPARK) $(PYTEST) -m slow
 
 lint: wasm-target $(VENV)/ready $(NODE)/ready $(KERNEL)/ready
 	cargo fmt --all --check
@@ -60,10 +63,10 @@ targets: build $(VENV)/ready
 	$(PYTHON) e2e/targets/run.py $(DEBUG) $(or $(REPOS),$(error set REPOS=DIR))
 
 # Runs every benchmark, and then fails if any missed a target.
-bench: release $(VENV)/ready
+bench: release $(VENV)/ready $(SPARK)/ready
 	$(call BUILD_PLUGIN,$(RELEASE),numbers)
-	@missed=; for script in run server plugins sql; do \
-	  CACHE=$(CACHE) $(PYTHON) e2e/bench/$$script.py $(RELEASE) || missed="$$missed $$script.py"; \
+	@missed=; for script in run server plugins sql notebooks; do \
+	  CACHE=$(CACHE) APACHE_SPARK=$(SPARK) $(PYTHON) e2e/bench/$$script.py $(RELEASE) || missed="$$missed $$script.py"; \
 	done; test -z "$$missed" || { echo "missed:$$missed"; exit 1; }
 
 install: release
@@ -112,6 +115,14 @@ $(SEAWEEDFS)/bin/weed:
 $(DBT)/ready:
 	python3 -m venv $(DBT)
 	$(DBT)/bin/pip install --quiet --no-deps --requirement e2e/clients/dbt/requirements.txt
+	touch $@
+
+# Apache Spark, with the kernel's versions of what its Python workers import, and its extra jars.
+$(SPARK)/ready: | $(VENV)/ready
+	$(UV) venv --quiet --clear --no-project --python $(PYTHON) $(SPARK)
+	$(UV) pip install --quiet --python $(SPARK)/bin/python --requirement e2e/clients/spark/requirements.txt \
+	  --constraint sidecars/kernel/python/requirements.txt
+	mvn --batch-mode --quiet --file sidecars/kernel/cluster/pom.xml package -Djars=$(SPARK)/jars
 	touch $@
 
 $(GO)/bin/go:

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 from contextlib import suppress
+from pathlib import Path
 
 from pysail.spark import SparkConnectServer
 
@@ -20,8 +21,8 @@ def start() -> SparkConnectServer:
         "RUST_LOG": "off",
         "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(10**7),
         # The pool counts only what sorts, joins and aggregates hold. Scans and Python need the rest.
-        "SAIL_RUNTIME__MEMORY_POOL__TYPE": "greedy",
-        "SAIL_RUNTIME__MEMORY_POOL__GREEDY__MAX_SIZE": str((session().host.settings.memory_limit_mb << 20) // 2),
+        "SAIL_RUNTIME__MEMORY_POOL__TYPE": "fair",
+        "SAIL_RUNTIME__MEMORY_POOL__FAIR__MAX_SIZE": str((session().host.settings.memory_limit_mb << 20) // 2),
         "SAIL_RUNTIME__TEMPORARY_FILES__PATHS": json.dumps([str(spill)]),
     }
     os.environ.update(variables)
@@ -50,7 +51,7 @@ def close_door(address: Address) -> None:
 def own_sockets() -> dict[int, tuple[Address, Address | None]]:
     """Both ends of each TCP socket, by descriptor. A listener has no peer."""
     found: dict[int, tuple[Address, Address | None]] = {}
-    for descriptor in map(int, os.listdir("/dev/fd")):
+    for descriptor in [int(entry.name) for entry in Path("/dev/fd").iterdir()]:
         # Most are no sockets.
         with suppress(OSError):
             borrowed = socket.socket(fileno=descriptor)
