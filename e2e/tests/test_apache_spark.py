@@ -1,6 +1,8 @@
 """The same notebooks on a real cluster. It is one test, so that parallel runs start one cluster."""
 
 import json
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 from fabric import Workspace
@@ -26,6 +28,22 @@ def run_on(spark, scratch, env, settings=""):
     return workspace.run("nb", env=env)
 
 
+class Refusing(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_error(403, "Reached elsewhere")
+
+
+def check_the_address_of_onelake(spark, scratch):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Refusing) as elsewhere:
+        Thread(target=elsewhere.serve_forever, daemon=True).start()
+        setting = f'spark_reaches_muslin_at = "http://127.0.0.1:{elsewhere.server_port}"'
+        run = run_on(spark, scratch / "elsewhere", spark.variables, setting)
+        elsewhere.shutdown()
+    assert "Reached elsewhere" in run.message
+    run = run_on(spark, scratch / "miswritten", spark.variables, 'spark_reaches_muslin_at = "localhost"')
+    assert "must be `http://HOST:PORT`" in run.message
+
+
 def test_a_cluster_serves_many_hosts_and_gives_the_recorded_answers(tmp_path, monkeypatch):
     with cluster(tmp_path) as spark:
         assert "refuses a session" in run_on(spark, tmp_path / "stranger", {}).message
@@ -37,10 +55,7 @@ def test_a_cluster_serves_many_hosts_and_gives_the_recorded_answers(tmp_path, mo
         shown = json.dumps([spark.get("environment"), spark.get("sql")]) + (tmp_path / "spark.log").read_text()
         assert "eyJ0" not in shown and "eyJh" not in shown
 
-        elsewhere = f'spark_reaches_muslin_at = "{spark.ui}"'
-        assert f"{spark.ui}/" in run_on(spark, tmp_path / "misled", spark.variables, elsewhere).message
-        run = run_on(spark, tmp_path / "miswritten", spark.variables, 'spark_reaches_muslin_at = "localhost"')
-        assert "must be `http://HOST:PORT`" in run.message
+        check_the_address_of_onelake(spark, tmp_path)
 
         for name, value in spark.variables.items():
             monkeypatch.setenv(name, value)
