@@ -1,6 +1,6 @@
 """A notebook's code, from CSV to a gold table. Muslin and Apache Spark both run this text."""
 
-import json
+import hashlib
 
 from pyspark.sql import Window
 from pyspark.sql import functions as F  # noqa: N812
@@ -28,4 +28,5 @@ def refine(spark, files, tables):
         .groupBy("region", "status", F.month("ordered_at").alias("month"))
         .agg(F.count("*").alias("orders"), F.sum(F.col("price") * F.col("quantity")).alias("revenue"))
     )
-    print("GOLD", json.dumps(sorted(stored(totals, "gold").collect()), default=str))
+    gold = sorted(stored(totals, "gold").collect())
+    print("GOLD", len(gold), hashlib.sha256(repr(gold).encode()).hexdigest())

@@ -94,7 +94,7 @@ def main(scratch):
     for name, query in FILES.items():
         duckdb.sql(query).write_csv(str(scratch / name))
     rounds = [(on_muslin(scratch), on_apache_spark(scratch)) for _ in range(LARGE_ROUNDS)]
-    golds = {re.search(r"GOLD (\[\[.*)", text)[1] for both in rounds for _, text in both}
+    golds = {re.search(r"GOLD ([1-9]\d* \w+)", text)[1] for both in rounds for _, text in both}
     assert len(golds) == 1, golds
     ours, theirs = (statistics.median(seconds for seconds, _ in runs) for runs in zip(*rounds, strict=True))
     print(f"bronze to gold, {ROWS:,} rows: Muslin {ours:.1f} s, Apache Spark {theirs:.1f} s")
