@@ -6,6 +6,7 @@ from pyspark.errors import AnalysisException, IllegalArgumentException
 from pyspark.sql.connect import proto
 
 from muslin_kernel.spark import expression_text, names
+from muslin_kernel.spark.catalog import hidden
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.files.options import Options
 from muslin_kernel.spark.maintaining.committing import Commit, setting
@@ -78,7 +79,8 @@ def save(command: proto.Command, target: Target, mode: str) -> None:
     if engine().sail is None:
         drop_path(operation.options)
         operation.source = "delta"
-        if is_named:
+        # Apache Spark does not create a table to append to when its name is a path.
+        if is_named and (mode != APPEND or target.table.exists()):
             operation.table.table_name = target.table.sql
         else:
             operation.path = target.table.url
@@ -95,6 +97,8 @@ def save(command: proto.Command, target: Target, mode: str) -> None:
                 raise creating.already_exists(target.named) if is_named else path_exists(target.table)
             if draft.exists and how == How.IF_MISSING:
                 return None
+            if draft.exists and is_named and mode == APPEND:
+                loading.require_partitioning(draft, definition.partitions, IllegalArgumentException)
             commit = loading.save(draft, rows, mode, definition)
             if is_named and (mode == OVERWRITE or not draft.exists):
                 commit.operation = f"{(How.EITHER if mode == OVERWRITE else How.CREATE).value} AS SELECT"
@@ -156,6 +160,8 @@ def merge_into(command: proto.Command) -> None:
     table, source = statements.target_of(parts), given.source_table_plan
     scope = Scope("")
     alias, source_alias = scope.alias_for(parts), alias_of(source)
+    scope.reads(table.sql, alias)
+    scope.reads(hidden.view_of(source), source_alias)
 
     def text(expression: proto.Expression) -> str:
         return scope.expression(expression_text.text_of(expression, lambda _: source_alias))

@@ -53,9 +53,9 @@ def save(draft: Draft, rows: DataFrame, mode: str, definition: Definition) -> Co
     return load(draft, rows, mode, condition, is_dynamic(draft))
 
 
-def require_partitioning(draft: Draft, given: list[str]) -> None:
+def require_partitioning(draft: Draft, given: list[str], error: type[Exception] = AnalysisException) -> None:
     if given and [name.lower() for name in given] != [name.lower() for name in draft.old.partition_columns]:
-        raise AnalysisException(
+        raise error(
             "[DELTA_METADATA_MISMATCH] Partition columns do not match the partition columns of the table.\n"
             f"Given: {given}\nTable: {draft.old.partition_columns}"
         )

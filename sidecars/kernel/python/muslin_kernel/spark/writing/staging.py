@@ -18,6 +18,7 @@ from pyspark.errors import (
     NumberFormatException,
     PySparkException,
     SparkRuntimeException,
+    UnknownException,
 )
 from pyspark.sql import DataFrame
 
@@ -40,7 +41,8 @@ class Check:
 
     condition: str
     message: str
-    error: type[PySparkException] = SparkRuntimeException
+    # Spark Connect has no class for Delta's InvariantViolationException.
+    error: type[PySparkException] = UnknownException
 
 
 @dataclass(frozen=True)
