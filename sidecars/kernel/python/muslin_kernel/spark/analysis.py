@@ -16,9 +16,11 @@ from pyspark.errors import PySparkException
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.client import SparkConnectClient
 from pyspark.sql.connect.plan import LogicalPlan
-from pyspark.sql.types import StructType
+from pyspark.sql.types import DataType, StructType
 
 from muslin_kernel.spark import qualifiers, relations, wording
+from muslin_kernel.spark.correcting import messages, unions
+from muslin_kernel.spark.correcting.terms import column_type
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.sql_text import quoted
 
@@ -80,12 +82,40 @@ class Step:
             self.relation, self.inputs = self(), {}
         written = [output.SerializeToString() for output in outputs(self.relation)]
         relations.rewrite_within(self.relation)
+        if engine().sail and self.given:
+            self.correct()
         if self.inputs:
             self.keep_titles(written)
 
     @cached_property
     def aliased(self) -> list[qualifiers.Pair]:
         return qualifiers.aliased(self)
+
+    def correct(self) -> None:
+        own = self.relation
+        while own.WhichOneof("rel_type") != self.kind and own.HasField("with_columns_renamed"):
+            own = own.with_columns_renamed.input
+        messages.correct_within(own, self.type_of)
+        if self.kind == "set_op":
+            sides = [self.given[side.common.plan_id].schema for side in (own.set_op.left_input, own.set_op.right_input)]
+            unions.correct(own.set_op, *sides)
+        if own.repartition.num_partitions == 1 and any(step.kind == "sort" for step in self.ancestors()):
+            # Sail would drop the sort, whose rows are in one partition already.
+            relations.replace(own, proto.Relation(offset=proto.Offset(input=own.repartition.input, offset=0)))
+            own.common.source_info = relations.REWRITTEN
+
+    def type_of(self, column: messages.Attribute) -> DataType | None:
+        name, inputs = column.unparsed_identifier, list(self.given.values())
+        if column.plan_id in self.given:
+            inputs = [self.given[column.plan_id]]
+        if found := column_type(StructType([each for step in inputs for each in step.schema]), name.strip("`")):
+            return found
+        # It is qualified, or a field of a struct, or one of two that have its name.
+        for step in inputs:
+            asked = proto.Project(input=step(), expressions=[proto.Expression(unresolved_attribute=column)])
+            with suppress(PySparkException):
+                return schema_of(proto.Relation(project=asked))[0].dataType
+        return None
 
     def keep_titles(self, written: list[bytes]) -> None:
         """A column without an alias is named after its expression as that was written."""
@@ -199,7 +229,7 @@ def outputs(relation: proto.Relation) -> list[proto.Expression]:
 
 
 def within(message: Message) -> Iterator[Message]:
-    for part in relations.parts_of(message):
+    for part in messages.parts_of(message):
         yield part
         yield from within(part)
 

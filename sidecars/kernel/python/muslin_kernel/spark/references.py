@@ -10,10 +10,11 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from pyspark.sql.connect import proto
 
-from muslin_kernel.spark import corrections, names
+from muslin_kernel.spark import names
 from muslin_kernel.spark.catalog import databases, hidden
 from muslin_kernel.spark.catalog.databases import Database
 from muslin_kernel.spark.catalog.metastore import View
+from muslin_kernel.spark.correcting import queries
 from muslin_kernel.spark.engine import engine, relation_of
 from muslin_kernel.spark.reading import sources
 from muslin_kernel.spark.sql_text import Cursor, dotted, literal, quoted
@@ -77,9 +78,13 @@ class Scope:
     defines: str | None = None
 
 
-def resolved(text: str) -> str:
-    """Takes a query, or an expression that may hold some. The result must be run before any further write."""
-    result = corrections.corrected(Resolver(text, None, ()).result())
+def resolved(text: str, source: str = "") -> str:
+    """Takes a query, or an expression over the FROM clause `source`. Run the result before any further write."""
+    return queries.corrected(with_paths(text), source)
+
+
+def with_paths(text: str) -> str:
+    result = Resolver(text, None, ()).result()
     hidden.refresh(result.encode())
     return result
 

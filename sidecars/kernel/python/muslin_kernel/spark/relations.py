@@ -1,12 +1,11 @@
 """Rewrites the names, paths and SQL in a plan."""
 
-from collections.abc import Iterator
-
 from google.protobuf.message import Message
 from pyspark.sql.connect import proto
 
 from muslin_kernel.errors import Unsupported
-from muslin_kernel.spark import corrections, names, references
+from muslin_kernel.spark import names, references
+from muslin_kernel.spark.correcting.messages import parts_of
 from muslin_kernel.spark.engine import engine, relation_of
 from muslin_kernel.spark.reading import file_names, sources
 
@@ -15,22 +14,14 @@ REWRITTEN = "muslin"
 WAY_OUT = "run the notebook on Apache Spark: set `spark` under [sidecars.kernel] in muslin.toml"
 
 
-def parts_of(message: Message) -> Iterator[Message]:
-    for field, value in message.ListFields():
-        if field.message_type and not field.message_type.GetOptions().map_entry:
-            yield from value if field.is_repeated else [value]
-
-
 def rewrite_within(message: Message) -> None:
     if isinstance(message, proto.Relation) and message.common.source_info == REWRITTEN:
         return
     for part in parts_of(message):
         rewrite_within(part)
     if isinstance(message, proto.Expression.ExpressionString):
-        has_query = "select" in message.expression.lower()
-        message.expression = (references.resolved if has_query else corrections.corrected)(message.expression)
-    elif isinstance(message, proto.Expression) and engine().sail:
-        corrections.correct(message)
+        if "select" in message.expression.lower():
+            message.expression = references.with_paths(message.expression)
     elif isinstance(message, proto.Relation):
         if message.HasField("read"):
             replace(message, read(message.read, message.common.plan_id if message.common.HasField("plan_id") else None))

@@ -96,11 +96,11 @@ def json_string(text: Column) -> Column:
     return joined('"', with_exceptions(usual, has_control, text, spelled), '"')
 
 
-def json_list(lists: Column, members: Column, brackets: str) -> Column:
+def listed(lists: Column, members: Column, brackets: str, separator: str = ",") -> Column:
     """`members` are those of all the lists, one after another."""
     ends = pc.cumulative_sum(pc.list_value_length(lists).fill_null(0)).cast(pa.int32())
     grouped = pa.ListArray.from_arrays(pa.concat_arrays([pa.array([0], pa.int32()), ends]), members)
-    return pc.if_else(lists.is_valid(), joined(brackets[0], pc.binary_join(grouped, ","), brackets[1]), None)
+    return pc.if_else(lists.is_valid(), joined(brackets[0], pc.binary_join(grouped, separator), brackets[1]), None)
 
 
 def json_value(values: Column, options: Options, keeps_nulls: bool) -> Column:
@@ -117,9 +117,9 @@ def json_value(values: Column, options: Options, keeps_nulls: bool) -> Column:
     if pa.types.is_map(kind):
         lists = values.cast(pa.list_(pa.struct([kind.key_field, kind.item_field])))
         keys, items = lists.flatten().flatten()
-        return json_list(lists, joined(json_string(plain(keys, options)), ":", inner(items).fill_null("null")), "{}")
+        return listed(lists, joined(json_string(plain(keys, options)), ":", inner(items).fill_null("null")), "{}")
     if pa.types.is_nested(kind):
-        return json_list(values, inner(values.flatten()).fill_null("null"), "[]")
+        return listed(values, inner(values.flatten()).fill_null("null"), "[]")
     if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
         nulls = pa.nulls(len(values), pa.string())
         return with_exceptions(nulls, values.is_valid(), values, lambda data: f'"{base64.b64encode(data).decode()}"')

@@ -13,6 +13,11 @@ class Scope:
     ctes: str
     # A column may be qualified by its table's whole name, and an alias has only one part.
     aliases: dict[tuple[str, ...], str] = field(default_factory=dict)
+    # What its expressions can see, as the parts of a FROM clause.
+    tables: list[str] = field(default_factory=list)
+
+    def reads(self, source: str, alias: str) -> None:
+        self.tables.append(f"{source} AS {quoted(alias)}")
 
     def alias_for(self, parts: list[str]) -> str:
         """The alias of a table that was given none."""
@@ -57,7 +62,7 @@ class Scope:
                 copied = cursor.tokens[cursor.position - 1].end
             else:
                 cursor.next()
-        return references.resolved("".join(pieces) + text[copied:])
+        return references.resolved("".join(pieces) + text[copied:], " CROSS JOIN ".join(self.tables))
 
 
 def requalified(text: str, parts: tuple[str, ...], alias: str) -> str:

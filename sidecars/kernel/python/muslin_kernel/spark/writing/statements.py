@@ -34,10 +34,11 @@ def target_of(parts: list[str]) -> names.Table:
 def read_target(cursor: Cursor, scope: Scope, *stops: str) -> tuple[names.Table, str]:
     """The table and its alias."""
     parts = cursor.name()
-    if cursor.is_at_end() or any(map(cursor.sees, stops)):
-        return target_of(parts), scope.alias_for(parts)
+    has_alias = not (cursor.is_at_end() or any(map(cursor.sees, stops)))
     cursor.take("AS")
-    return target_of(parts), cursor.identifier()
+    table, alias = target_of(parts), cursor.identifier() if has_alias else scope.alias_for(parts)
+    scope.reads(table.sql, alias)
+    return table, alias
 
 
 def read_condition(cursor: Cursor, keyword: str, *stops: str) -> str:
@@ -163,6 +164,7 @@ def merge(cursor: Cursor, ctes: str = "") -> DataFrame:
     table, alias = read_target(cursor, scope, "USING")
     cursor.expect("USING")
     query, source_alias = scope.source(cursor.until("ON") or cursor.fail("a source"))
+    scope.reads(f"({query}\n)", source_alias)
     condition = scope.expression(read_condition(cursor, "ON", *CLAUSE_STARTS) or cursor.fail("ON"))
     start, clauses = cursor.position, []
     while cursor.take("WHEN"):
