@@ -46,6 +46,7 @@ def differences(binary: str, folder: Path, scratch: Path, run: dict[str, Any]) -
             yield f"{key} is {report[key]!r}, not {expected!r}. {message}"
     if run.get("message_has", "") not in message:
         yield f"the message is {message!r}"
+    yield from (f"the log lacks {text!r}" for text in run.get("log_has", []) if text not in done.stderr)
     for path, expected in run.get("files", {}).items():
         files = list(scratch.glob(f"data/onelake/*/*/{path}"))
         found = [pyarrow.parquet.read_table(f).to_pylist() if f.suffix == ".parquet" else f.read_text() for f in files]

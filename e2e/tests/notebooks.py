@@ -38,6 +38,13 @@ def notebook(workspace, name, *cells, lakehouse=None, kernel=SPARK, **dependenci
     return workspace.item(name, "Notebook", {})
 
 
+def item_of_files(workspace, name, kind, files):
+    """Each is text or bytes, and is written as it is. Returns the logical id."""
+    for path, content in files.items():
+        workspace.write(f"{name}.{kind}/{path}", content)
+    return workspace.item(name, kind, {})
+
+
 def run_cells(workspace, *cells, **options):
     """Runs a notebook of these cells, whatever becomes of it."""
     notebook(workspace, "nb", *cells, **options)

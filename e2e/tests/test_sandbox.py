@@ -89,6 +89,15 @@ def test_nothing_is_allowed_that_is_not_granted(workspace, lakehouse):
     assert api.calls == []
 
 
+def test_other_items_jobs_need_the_grant_and_a_channel_needs_its_own_sidecar(workspace, lakehouse):
+    names = ["jobs: runs-of", "jobs: stop", "jobs: start-job", "sidecar: channel"]
+    tricks = [trick(name, label=name.partition(": ")[2]) for name in names]
+    done = run(workspace, *tricks, grants=["catalog", "sidecar"])
+    for name in ["runs-of", "stop", "start-job"]:
+        assert "plugin `unruly` is not granted the `jobs` capability" in message(done, name)
+    assert "declares no sidecar `kernel`" in message(done, "channel")
+
+
 def test_a_plugin_calls_only_its_own_hosts_even_through_a_redirect(workspace):
     with serving() as listed, serving() as bound, serving() as other:
         for server in (listed, bound):

@@ -64,6 +64,13 @@ impl Activity for Misbehave {
             "callbacks" => Callback::open()?.url().into(),
             "catalog" => catalog::find(None, "LH", "Lakehouse")?.id.into(),
             "sidecar" => plugin_sdk::sidecars::port("tds", "")?.into(),
+            "sidecar: channel" => plugin_sdk::sidecars::Channel::open("kernel", &json!({})).map(drop).map(done)?,
+            "jobs: runs-of" => jobs::runs_of(&target)?.len().into(),
+            "jobs: stop" => jobs::stop(&target, &target).map(done)?,
+            "jobs: start-job" => {
+                let lakehouse = catalog::find(None, "LH", "Lakehouse")?;
+                jobs::start_job(&lakehouse, "LivySession", serde_json::Map::new(), true)?.job_id.into()
+            }
             "clock" => clock::sleep(Duration::ZERO).map(done)?,
             "connectors" => Address::new("Lakehouse", None, &json!({}), &json!({})).read().map(drop).map(done)?,
             "databases" => databases::Session::open(None, 1000).map(drop).map(done)?,

@@ -1,6 +1,9 @@
 //! An Environment's two sides: its definition is what is staged, and publishing copies that to its state.
+//!
+//! One that was loaded from a folder has no state until a client changes it, and so far its definition is in effect.
 
 use plugin_sdk::catalog::{Amendment, Change, Item};
+use plugin_sdk::files::{self, FileWriter};
 use plugin_sdk::routes::{Reply, Request};
 use plugin_sdk::{Error, Result, clock, json, new_guid};
 use serde::de::DeserializeOwned;
@@ -10,11 +13,13 @@ use serde_json::{Map, Value, json};
 const COMPUTE_FILE: &str = "Setting/Sparkcompute.yml";
 const PUBLIC_FILE: &str = "Libraries/PublicLibraries/environment.yml";
 const CUSTOM_FOLDER: &str = "Libraries/CustomLibraries/";
+/// In OneLake, where the published custom libraries outlast changes to the definition.
+const PUBLISHED_ROOT: &str = "Published";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct State {
-    published: Content,
+    published: Option<Content>,
     details: Map<String, Value>,
 }
 
@@ -70,7 +75,11 @@ struct Version {
 
 pub fn accept(item: &Item, change: &Change) -> Result<Amendment> {
     change.refuse_payload(item)?;
-    let is_new = matches!(change, Change::Created(_));
+    let is_new = match change {
+        Change::Created(_) => true,
+        Change::Redefined => item.state::<State>()?.published.is_none(),
+        Change::Updated(_) => false,
+    };
     let state = is_new.then(|| state_after_publishing(Content::default(), &clock::timestamp(clock::now())));
     Ok(Amendment { state, parts: Vec::new() })
 }
@@ -98,8 +107,34 @@ pub fn publish(item: &Item) -> Result<Value> {
     let started = clock::timestamp(clock::now());
     let staged = Content::staged(item)?;
     staged.settings().and(staged.dependencies()).map_err(|error| error.with_code("InvalidEnvironmentPublish"))?;
+    let (root, earlier) = (files::open_item_root(&item.id, PUBLISHED_ROOT)?, item.state::<State>()?.published);
+    for name in &staged.custom_libraries {
+        let writer = FileWriter::create(name)?;
+        writer.write(&item.part(&format!("{CUSTOM_FOLDER}{name}"))?.unwrap_or_default())?;
+        root.publish(&[(name.clone(), &FileWriter::finish(writer)?)])?;
+    }
+    let mut dropped = earlier.unwrap_or_default().custom_libraries;
+    dropped.retain(|name| !staged.custom_libraries.contains(name));
     item.set_state(&state_after_publishing(staged, &started))?;
+    if !dropped.is_empty() {
+        root.remove(&dropped)?;
+    }
     properties(item)
+}
+
+/// What the kernel starts a session with.
+pub fn in_effect(item: &Item) -> Result<Value> {
+    let (content, is_published) = (Content::published(item)?, item.state::<State>()?.published.is_some());
+    let (compute, (conda, pip)) = (content.settings()?, content.dependencies()?);
+    let conf = Value::from_iter(compute.spark_conf.iter().map(|(key, value)| (key.clone(), json::text(value))));
+    Ok(json!({
+        "conda": conda,
+        "pip": pip,
+        "custom": content.custom_libraries,
+        "isPublished": is_published,
+        "conf": conf,
+        "runtime": compute.runtime_version,
+    }))
 }
 
 pub fn state_after_publishing(published: Content, started: &str) -> Value {
@@ -122,21 +157,24 @@ impl Content {
     }
 
     pub fn published(item: &Item) -> Result<Self> {
-        Ok(item.state::<State>()?.published)
+        item.state::<State>()?.published.map_or_else(|| Self::staged(item), Ok)
     }
 
     fn settings(&self) -> Result<Compute> {
         read(COMPUTE_FILE, &self.compute)
     }
 
-    /// Each with its version, such as `polars==1.0`.
-    fn dependencies(&self) -> Result<Vec<String>> {
+    /// Conda's and pip's, each with its version, such as `polars==1.0`.
+    fn dependencies(&self) -> Result<(Vec<String>, Vec<String>)> {
         let PublicLibraries { dependencies } = read(PUBLIC_FILE, &yaml(PUBLIC_FILE, &self.public_libraries)?)?;
-        let names = |dependency| match dependency {
-            Dependency::Conda(name) => vec![name],
-            Dependency::Pip { pip } => pip.unwrap_or_default(),
-        };
-        Ok(dependencies.into_iter().flat_map(names).collect())
+        let (mut of_conda, mut of_pip) = (Vec::new(), Vec::new());
+        for dependency in dependencies {
+            match dependency {
+                Dependency::Conda(name) => of_conda.push(name),
+                Dependency::Pip { pip } => of_pip.extend(pip.unwrap_or_default()),
+            }
+        }
+        Ok((of_conda, of_pip))
     }
 
     pub fn compute(&self, parameters: &Value) -> Result<Reply> {
@@ -170,7 +208,8 @@ impl Content {
     }
 
     pub fn libraries(&self, parameters: &Value) -> Result<Reply> {
-        let (custom, public) = (&self.custom_libraries, self.dependencies()?);
+        let (custom, (conda, pip)) = (&self.custom_libraries, self.dependencies()?);
+        let public = [conda, pip].concat();
         if !is_beta(parameters)? {
             let external = public.iter().map(|text| {
                 let (name, version) = text.split_once('=').unwrap_or((text, ""));

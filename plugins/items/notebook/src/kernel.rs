@@ -44,6 +44,8 @@ enum Event {
         #[serde(default)]
         output: Value,
         error: Option<Failure>,
+        /// Folders of libraries that only a Python which has loaded nothing can use. The work begins again in one.
+        afresh: Option<Value>,
     },
 }
 
@@ -88,7 +90,7 @@ pub fn run(Order { work, details, uses_spark, hidden }: Order) -> Outcome {
     secrets.add_lines();
     let runs = Vec::from_iter(jobs::runs().iter().map(describe));
     let mut record = Record { open: BTreeMap::new(), secrets };
-    let followed = record.follow(&json!({"work": work, "runs": runs, "details": details, "usesSpark": uses_spark}));
+    let followed = record.follow(json!({"work": work, "runs": runs, "details": details, "usesSpark": uses_spark}));
     let mut outcome = followed.unwrap_or_else(|error| Err(error).into());
     while let Some((_, step)) = record.open.pop_last() {
         record.end(step, Vec::new(), outcome.error.clone()).ok();
@@ -102,13 +104,40 @@ pub fn run(Order { work, details, uses_spark, hidden }: Order) -> Outcome {
     Outcome { error: masked.error, ..outcome }
 }
 
+/// Reaches the worker of a running job. `None` if it has none just now, or belongs to somebody else.
+pub fn ask(job_id: &str, question: &Value) -> Result<Option<(Channel, Value)>> {
+    let channel = Channel::open(SIDECAR, &json!({"ask": job_id}))?;
+    // If the kernel has hung up, receiving says so.
+    channel.send(question).ok();
+    Ok(channel.receive()?.map(|answer| (channel, answer)))
+}
+
+/// For what a worker answers, which passes by the record of its job.
+pub fn mask<'a>(texts: &Value, values: impl Iterator<Item = &'a mut Value>) {
+    fn hide_cuts(secrets: &Secrets, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = cuts::hide(secrets, MASK, std::mem::take(text)),
+            Value::Array(items) => items.iter_mut().for_each(|item| hide_cuts(secrets, item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| hide_cuts(secrets, field)),
+            _ => {}
+        }
+    }
+    let mut secrets = Secrets::shown_as(MASK);
+    texts.as_array().into_iter().flatten().filter_map(Value::as_str).for_each(|text| secrets.add(text));
+    secrets.add_lines();
+    for value in values {
+        *value = secrets.hide(value);
+        hide_cuts(&secrets, value);
+    }
+}
+
 fn describe(Run { id, item, .. }: &Run) -> Value {
     json!({"id": id, "itemId": item.id, "name": item.name, "type": item.item_type, "workspaceId": item.workspace_id})
 }
 
 impl Record {
-    fn follow(&mut self, greeting: &Value) -> Result<Outcome> {
-        let channel = Channel::open(SIDECAR, greeting)?;
+    fn follow(&mut self, mut greeting: Value) -> Result<Outcome> {
+        let mut channel = Channel::open(SIDECAR, &greeting)?;
         while let Some(event) = channel.receive()? {
             match event {
                 Event::Began { step: number, parent, name, kind } => {
@@ -127,7 +156,11 @@ impl Record {
                     self.secrets.add(&secret);
                     self.secrets.add_lines();
                 }
-                Event::Finished { output, error } => return Ok(Outcome { output, error: error.map(Into::into) }),
+                Event::Finished { afresh: Some(folders), .. } => {
+                    greeting["afresh"] = folders;
+                    channel = Channel::open(SIDECAR, &greeting)?;
+                }
+                Event::Finished { output, error, .. } => return Ok(Outcome { output, error: error.map(Into::into) }),
             }
         }
         Err(Error::failed("the kernel ended without a word").with_code("KernelCrashed"))

@@ -1,16 +1,19 @@
-//! The items that run in the kernel sidecar: notebooks and Spark job definitions, with the environments that they use.
+//! The items that run in the kernel sidecar: notebooks, Spark job definitions and Livy, with their environments.
 //!
 //! This plugin reads their definitions, and records their runs. What a cell means is the kernel's business.
 
+mod application;
 mod cuts;
 mod definition;
 mod environment;
 mod ipynb;
 mod kernel;
+mod livy;
 mod notebook;
 mod run;
 mod source;
 mod spark_job;
+mod tsql;
 
 use kernel::Order;
 use plugin_sdk::catalog::{Amendment, Change, Item, Part};
@@ -30,6 +33,7 @@ impl ItemType for Plugin {
     fn prepare(item: &Item, _: NoSettings) -> Result<Value> {
         match item.item_type.as_str() {
             NOTEBOOK => Ok(json!(definition::properties(item)?)),
+            ENVIRONMENT => environment::in_effect(item),
             _ => Ok(json!({})),
         }
     }
@@ -58,9 +62,12 @@ impl ItemType for Plugin {
         }
     }
 
-    fn run(item: &Item, _job_type: &str, parameters: Map<String, Value>) -> Outcome {
+    fn run(item: &Item, job_type: &str, parameters: Map<String, Value>) -> Outcome {
+        let failed = |error| Err(error).into();
         match item.item_type.as_str() {
             NOTEBOOK => run::notebook(item, parameters),
+            SPARK_JOB => spark_job::run(item, parameters).unwrap_or_else(failed),
+            _ if livy::JOBS.contains(&job_type) => livy::run(item, job_type, parameters).unwrap_or_else(failed),
             _ => kernel::run(Order {
                 work: "lakeViews",
                 details: parameters.into(),
@@ -75,7 +82,7 @@ impl Routes for Plugin {
     fn handle(request: Request) -> Result<Reply> {
         match request.item.item_type.as_str() {
             ENVIRONMENT => environment::handle(&request),
-            _ => Err(request.unknown_route()),
+            _ => livy::handle(&request),
         }
     }
 }

@@ -4,6 +4,7 @@ from typing import Any
 
 from muslin_kernel import mounting
 from muslin_kernel.context import session
+from muslin_kernel.packages import environments
 
 
 def configure(lakehouse: dict[str, Any] | None, environment: dict[str, Any] | None, conf: dict[str, str]) -> None:
@@ -16,4 +17,5 @@ def configure(lakehouse: dict[str, Any] | None, environment: dict[str, Any] | No
     if environment:
         reference = environment.get("id") or environment["name"]
         current.environment = current.host.find("Environment", reference, environment.get("workspaceId"))
+        environments.enter(current.environment)
     current.spark_settings.update(conf)

@@ -32,6 +32,7 @@ class Session:
     scratch: Path
     # The variables with which uv reaches the user's package index. Notebook code does not see them.
     package_variables: dict[str, str]
+    uses_spark: bool = True
     default_lakehouse: Item | None = None
     # Why there is none, if the notebook names one.
     missing_lakehouse: KernelError | None = None

@@ -16,6 +16,7 @@ Event = dict[str, Any]
 KEPT_DISPLAY_BYTES = 8 << 20
 
 _numbers = itertools.count(1)
+_hidden: set[str] = set()
 # None in a Jupyter kernel, which keeps no history.
 _send: Callable[[Event], None] | None = None
 
@@ -31,7 +32,12 @@ def report(event: Event) -> None:
 
 
 def hide(secret: str) -> None:
+    _hidden.add(secret)
     report({"secret": secret})
+
+
+def hidden() -> list[str]:
+    return list(_hidden)
 
 
 @dataclass

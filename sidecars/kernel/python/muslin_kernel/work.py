@@ -11,7 +11,9 @@ from muslin_kernel.process.frames import Channel
 # Each module has `def work(order: Order) -> Outcome`.
 MODULES = {
     "lakeViews": "muslin_kernel.spark.lake_views.job",
+    "livy": "muslin_kernel.livy.job",
     "notebook": "muslin_kernel.notebooks.job",
+    "program": "muslin_kernel.applications",
 }
 
 

@@ -80,8 +80,9 @@ impl<'a> Run<'a> {
 
     fn attempt(&mut self, task: &Task, policy: Policy) -> Result<Progress<'a>> {
         let (activity_type, mut settings) = (&task.activity.activity_type, Cow::Borrowed(&task.input));
-        if calls_notebook(activity_type) {
-            let arguments = Some(&task.input["parameters"]).filter(|_| task.activity.privacy.secure_input);
+        if calls_kernel(activity_type) {
+            let arguments = task.input.get("parameters").or(task.input.get("commandLineArguments"));
+            let arguments = arguments.filter(|_| task.activity.privacy.secure_input);
             settings.to_mut()["secrets"] = self.secrets.with_input(arguments.unwrap_or(&Value::Null)).listed();
         }
         let job = jobs::start_activity(task.step, activity_type, &settings)?.ticket;
@@ -91,7 +92,7 @@ impl<'a> Run<'a> {
     }
 
     fn settle(&mut self, task: &Task, policy: Policy, mut outcome: Outcome) -> Progress<'a> {
-        if (calls_pipeline(&task.activity.activity_type) || calls_notebook(&task.activity.activity_type))
+        if (calls_pipeline(&task.activity.activity_type) || calls_kernel(&task.activity.activity_type))
             && let Some(secrets) = outcome.output.as_object_mut().and_then(|output| output.shift_remove("secrets"))
         {
             self.secrets.adopt(&secrets);
@@ -112,8 +113,8 @@ fn calls_pipeline(activity_type: &str) -> bool {
 }
 
 /// Its run has a history of its own, so it is told what to hide there.
-fn calls_notebook(activity_type: &str) -> bool {
-    activity_type.eq_ignore_ascii_case("TridentNotebook")
+fn calls_kernel(activity_type: &str) -> bool {
+    ["FabricSparkJobDefinition", "TridentNotebook"].iter().any(|name| name.eq_ignore_ascii_case(activity_type))
 }
 
 fn waiting<'a>(policy: Policy, phase: Phase) -> Progress<'a> {

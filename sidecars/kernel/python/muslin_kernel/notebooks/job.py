@@ -1,7 +1,7 @@
 """The job of a notebook."""
 
 from muslin_kernel.context import session
-from muslin_kernel.notebooks import cells, checking, configuration, parameters, running
+from muslin_kernel.notebooks import cells, checking, commands, configuration, parameters, running
 from muslin_kernel.notebooks.interpreter import Interpreter
 from muslin_kernel.work import Order, Outcome
 
@@ -12,5 +12,6 @@ def work(order: Order) -> Outcome:
     checking.check(code, notebook.properties["usesSpark"])
     chosen = configuration.of_job(notebook, code, values, order.details.get("executionData") or {})
     chosen.apply()
+    commands.install_ahead(code)
     ending = running.run(code, Interpreter(notebook.properties["usesSpark"]), values)
     return Outcome({"returnValue": ending.exit_value, "cause": ending.cause}, ending.failure)

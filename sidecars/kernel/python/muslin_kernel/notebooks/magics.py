@@ -106,7 +106,7 @@ class Magics:
             raise KernelError(f"`{magic}` needs Spark, which a Python notebook lacks", "make it a PySpark notebook")
 
     def tsql(self, line: str, cell: str) -> Any:
-        return import_module("muslin_kernel.tsql").run_magic(line, cell)
+        return import_module("muslin_kernel.tsql").run_magic(line, cell, self.shell.user_ns)
 
     def configure(self, _line: str, _cell: str) -> None:
         raise KernelError("`%%configure` comes too late: the session has begun", "make it the session's first cell")

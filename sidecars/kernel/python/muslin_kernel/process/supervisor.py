@@ -22,7 +22,7 @@ from typing import Any
 from muslin_kernel.errors import Failure, KernelError
 from muslin_kernel.history import Event
 from muslin_kernel.output import LONGEST_LINE
-from muslin_kernel.process import family, worker
+from muslin_kernel.process import afresh, family, worker
 from muslin_kernel.process.frames import Channel
 from muslin_kernel.settings import Settings
 
@@ -47,7 +47,8 @@ def supervise(handover: dict[str, Any], plugin: Channel, mailbox: socket.socket)
             ours.close()
             os.dup2(printing, 1)
             os.dup2(printing, 2)
-            worker.work(handover, Channel(theirs), mailbox, scratch)
+            work = afresh.work if "afresh" in handover["greeting"] else worker.work
+            work(handover, Channel(theirs), mailbox, scratch)
         except BaseException:
             traceback.print_exc()
         finally:

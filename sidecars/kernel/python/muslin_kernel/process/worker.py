@@ -17,6 +17,7 @@ from typing import Any
 from muslin_kernel import context, history, output, surroundings
 from muslin_kernel.errors import Failure, KernelError
 from muslin_kernel.host import Host
+from muslin_kernel.process.afresh import Afresh
 from muslin_kernel.process.frames import Channel, receive_channel
 from muslin_kernel.work import Order, Outcome, named
 
@@ -32,11 +33,14 @@ def work(handover: dict[str, Any], supervisor: Channel, mailbox: socket.socket, 
         history.hide(handover["refreshToken"])
         runs = [context.Run(r["id"], r["itemId"], r["name"], r["type"], r["workspaceId"]) for r in greeting["runs"]]
         context.begin(context.Session(Host(handover["host"], grant, history.hide), runs, scratch, dict(os.environ)))
+        context.session().uses_spark = greeting["usesSpark"]
         surroundings.enter()
         callers = (channel for _, channel in iter(lambda: receive_channel(mailbox), None))
         outcome = named(greeting["work"])(Order(greeting["details"], callers))
         settle()
         history.report({"finished": asdict(outcome)})
+    except Afresh as wanted:
+        history.report({"finished": {"afresh": wanted.folders}})
     except Exception as error:
         if not isinstance(error, KernelError):
             traceback.print_exc()

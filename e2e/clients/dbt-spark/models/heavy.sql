@@ -1,0 +1,2 @@
+{{ config(materialized='view') }}
+select fruit from {{ ref('totals') }} where kilos > 5
