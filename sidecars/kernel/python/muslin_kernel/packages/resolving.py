@@ -54,6 +54,9 @@ def pins(wishes: Wishes, folder: Path) -> list[str]:
 
 def broken(installed: dict[str, Distribution], versions: dict[str, str]) -> Iterator[str]:
     """The installed packages that cannot work with these versions."""
+    # Later ones need NumPy 2, and do not say so.
+    if versions.get("numpy", "").startswith("1."):
+        yield "pyarrow<26"
     for name in installed.keys() - versions.keys() if versions.keys() & installed.keys() else []:
         for needed in map(Requirement, installed[name].requires or []):
             version = versions.get(canonicalize_name(needed.name))
