@@ -39,7 +39,10 @@ impl TridentNotebook {
             "runId": run_id, "runStatus": status, "sessionId": run_id, "error": cause, "exitValue": output["returnValue"],
         });
         let message = format!("Notebook execution is in {status} state, runId: {run_id}");
-        let output = json!({"status": status, "result": result, "message": message, "secrets": output["secrets"]});
+        // Pipelines log the address, and there is no such page here.
+        let output = json!({
+            "status": status, "result": result, "message": message, "SparkMonitoringURL": "", "secrets": output["secrets"],
+        });
         Ok(Outcome { output, error })
     }
 }

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import requests
 
@@ -69,6 +70,16 @@ class Host:
             if not page.get("continuationToken"):
                 return
             query["continuationToken"] = page["continuationToken"]
+
+    def lake_listing(self, workspace: str, folder: str, recursive: bool) -> Iterator[dict[str, Any]]:
+        """As OneLake's DFS API lists. `folder` starts with the item."""
+        query = {"resource": "filesystem", "directory": folder or None, "recursive": str(recursive).lower()}
+        while True:
+            page = self.request("GET", f"/onelake/{quote(workspace)}", STORAGE, params=query)
+            yield from page.json()["paths"]
+            if not page.headers.get("x-ms-continuation"):
+                return
+            query["continuation"] = page.headers["x-ms-continuation"]
 
     def find(self, item_type: str, reference: str, workspace: str | None = None) -> Item:
         """Takes a name, or any id that a definition could hold. So does `workspace`, which defaults to the run's."""

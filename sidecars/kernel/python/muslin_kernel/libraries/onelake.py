@@ -9,7 +9,7 @@ import posixpath
 import re
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from email.utils import parsedate_to_datetime
 from typing import IO, Any
@@ -85,15 +85,10 @@ class OneLake(AbstractFileSystem):  # type: ignore[misc]
 
     def children(self, path: str) -> Iterator[dict[str, Any]]:
         workspace, _, folder = self.resolved(path).partition("/")
-        query = {"resource": "filesystem", "recursive": "false", "directory": folder or None}
-        while True:
-            page = self.send("GET", workspace, params=query, shown=path)
-            for found in page.json()["paths"]:
+        with self.failing_as_a_file(path):
+            for found in session().host.lake_listing(workspace, folder, recursive=False):
                 name = f"{self._strip_protocol(path)}/{posixpath.basename(found['name'])}"
                 yield entry(name, not found.get("isDirectory"), found.get("contentLength"), found.get("lastModified"))
-            if not (more := page.headers.get("x-ms-continuation")):
-                return
-            query["continuation"] = more
 
     def mkdir(self, path: str, create_parents: bool = True, **_: Any) -> None:
         self.makedirs(path)
@@ -144,14 +139,19 @@ class OneLake(AbstractFileSystem):  # type: ignore[misc]
                 return f"{place.workspace_id}/{place.item_id}/{place.path}".rstrip("/")
         return str(self._strip_protocol(path))
 
-    def send(self, method: str, path: str, shown: str = "", **options: Any) -> requests.Response:
+    def send(self, method: str, path: str, **options: Any) -> requests.Response:
         paths.refuse_other_account(path)
-        try:
+        with self.failing_as_a_file(path):
             return session().host.request(method, "/onelake/" + quote(self.resolved(path)), STORAGE, **options)
+
+    @contextmanager
+    def failing_as_a_file(self, path: str) -> Iterator[None]:
+        try:
+            yield
         except HostError as error:
             kind = FileExistsError if error.code in EXISTING else FAILURES.get(error.status, OSError)
             reason = html.unescape(found[1]) if (found := BLOB_MESSAGE.search(error.message)) else error.message
-            raise kind(f"{error.code}: `{self.unstrip_protocol(shown or path)}`: {reason}") from None
+            raise kind(f"{error.code}: `{self.unstrip_protocol(path)}`: {reason}") from None
 
 
 def condition(overwrite: bool) -> dict[str, str]:

@@ -17,6 +17,8 @@ TOKEN_VARIABLE = "SPARK_CONNECT_AUTHENTICATE_TOKEN"
 SET_UP = "docs/apache-spark.md says how to set the cluster up"
 LOG_CACHE = "spark.databricks.delta.delta.log.cacheSize"
 ABFS = "org.apache.hadoop.fs.azurebfs.AzureBlobFileSystem"
+# Later versions pass over the RETAIN of a VACUUM.
+AS_FABRICS_DELTA = {"spark.databricks.delta.vacuum.retentionWindowIgnore.enabled": "false"}
 
 
 def address() -> str:
@@ -82,4 +84,4 @@ def prepare(spark: SparkSession) -> None:
     if cache_size != "0":
         # The cache knows a table by its path, which is the same on every host that has the workspace.
         raise KernelError(f"Apache Spark at {where} could confuse tables, unless it starts with {LOG_CACHE}=0", SET_UP)
-    spark.conf._set_all(dict(onelake_settings()), silent=False)
+    spark.conf._set_all({**AS_FABRICS_DELTA, **onelake_settings()}, silent=False)

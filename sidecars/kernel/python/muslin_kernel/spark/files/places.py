@@ -55,14 +55,8 @@ class InLake:
     def entries(self, recursive: bool) -> Iterator[tuple[str, Kind]]:
         """Paths from this folder."""
         folder = f"{self.place.item_id}/{self.place.path}".rstrip("/")
-        query = {"resource": "filesystem", "directory": folder, "recursive": str(recursive).lower()}
-        while True:
-            page = session().host.request("GET", f"/onelake/{self.place.workspace_id}", STORAGE, params=query)
-            for entry in page.json()["paths"]:
-                yield entry["name"][len(folder) + 1 :], "folder" if entry.get("isDirectory") == "true" else "file"
-            if not page.headers.get("x-ms-continuation"):
-                return
-            query["continuation"] = page.headers["x-ms-continuation"]
+        for entry in session().host.lake_listing(self.place.workspace_id, folder, recursive):
+            yield entry["name"][len(folder) + 1 :], "folder" if entry.get("isDirectory") == "true" else "file"
 
     def put(self, source: Path) -> None:
         with source.open("rb") as content:

@@ -34,19 +34,14 @@ class Folder:
 
     def entries(self, inner: str = "", recursive: bool = False) -> list[Entry]:
         """A folder that is missing has none."""
-        query = {"resource": "filesystem", "recursive": str(recursive).lower(), "directory": f"{self._root}/{inner}"}
-        found = []
-        while True:
-            try:
-                reply = session().host.request("GET", f"/onelake/{self._workspace}", STORAGE, params=query)
-            except HostError as error:
-                if error.status != NOT_FOUND:
-                    raise
-                return []
-            found += [self._entry(entry) for entry in reply.json()["paths"]]
-            if not reply.headers.get("x-ms-continuation"):
-                return found
-            query["continuation"] = reply.headers["x-ms-continuation"]
+        try:
+            return list(
+                map(self._entry, session().host.lake_listing(self._workspace, f"{self._root}/{inner}", recursive))
+            )
+        except HostError as error:
+            if error.status != NOT_FOUND:
+                raise
+            return []
 
     def read(self, path: str) -> bytes:
         return self._call("GET", path).content

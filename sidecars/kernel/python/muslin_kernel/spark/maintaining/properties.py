@@ -4,6 +4,7 @@ import json
 import re
 
 from pyspark.errors import AnalysisException, IllegalArgumentException, UnsupportedOperationException
+from pyspark.errors.exceptions.connect import SparkException
 
 from muslin_kernel.errors import Unsupported
 from muslin_kernel.spark.maintaining import features, fields
@@ -73,7 +74,7 @@ def checked(given: dict[str, str]) -> dict[str, str]:
     for key, value in found.items():
         if key in FORMS:
             if not re.fullmatch(FORMS[key], value, re.IGNORECASE):
-                raise IllegalArgumentException(f"`{value}` is no valid value for the table property {key}.")
+                raise SparkException(f"`{value}` is no valid value for the table property {key}.")
             # Other readers than Spark take a flag only in lower case.
             found[key] = value.lower() if FORMS[key] == FLAG or key == fields.MAPPING_MODE else value
         elif key.lower().startswith(CONSTRAINT):
