@@ -3,7 +3,7 @@
 import json
 import re
 
-from pyspark.errors import AnalysisException, IllegalArgumentException, UnsupportedOperationException
+from pyspark.errors import AnalysisException, UnsupportedOperationException
 from pyspark.errors.exceptions.connect import SparkException
 
 from muslin_kernel.errors import Unsupported
