@@ -2,14 +2,14 @@
 
 import hashlib
 
-from pyspark.sql import Window
+from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F  # noqa: N812
 
 ORDERS = "order_id long, revision int, customer_id int, ordered_at string, status string, quantity int, price double"
 
 
-def refine(spark, files, tables):
-    def stored(frame, name):
+def refine(spark: SparkSession, files: str, tables: str) -> None:
+    def stored(frame: DataFrame, name: str) -> DataFrame:
         frame.write.format("delta").mode("overwrite").save(f"{tables}/{name}")
         return spark.read.format("delta").load(f"{tables}/{name}")
 

@@ -69,6 +69,52 @@ FRAMES = {
     "when": lambda d: d.select(
         F.when(d.paid == 1, 1).when(d.id == "2", 2.5).alias("a"), F.when(d.paid, 0).otherwise(d.shop).alias("b")
     ),
+    "null_first": lambda d: d.select(
+        F.when(d.paid, None).otherwise(d.price).alias("a"),
+        F.coalesce(F.lit(None), d.at).alias("b"),
+        F.array(F.lit(None), d.id).alias("c"),
+        F.expr("if(paid, NULL, shop)").alias("d"),
+        F.when(d.paid, F.array()).otherwise(F.array(d.id)).alias("e"),
+        F.create_map(F.lit("a"), d.id, F.lit("b"), d.price).alias("f"),
+        F.lag("price", 1, 0).over(Window.orderBy("id")).alias("g"),
+        F.when(d.paid, d.at.cast("date")).otherwise(d.at).alias("h"),
+    ),
+    "outer_join_key": lambda d: d.select("id").join(d.select((d.rate + 0).alias("id")), "id", "full"),
+    "self_join": lambda d: d.alias("a").join(d.alias("b"), F.col("a.id") == F.col("b.id") + 1).select("a.id", "b.shop"),
+    "join_by_frames": lambda d: (
+        lambda h: d.join(h, d.shop == h.shop).drop(h.shop).drop(h.id).select(d.price / d.id, "shop")
+    )(shops(d.sparkSession)),
+    "first_and_last": lambda d: d.orderBy("id").groupBy("shop").agg(F.first("id"), F.last("id"), F.collect_list("id")),
+    "renamed": lambda d: d.withColumnRenamed("ID", "n").withColumn("SHOP", F.lit(1)).drop("PRICE", "nothing").limit(0),
+    "exploded": lambda d: d.select(
+        "id", F.posexplode_outer(F.split("qty", r"\.")), F.lit(1), F.lit("x"), d.id.isNull()
+    ),
+    "case_in_fill": lambda d: d.fillna({"SHOP": "?"}).fillna(9, ["RATE"]).select("ID", "shop", "rate"),
+    "case_in_subsets": lambda d: d.dropna(subset="SHOP").dropDuplicates(["SHOP"]).select("shop"),
+    "case_in_joins": lambda d: (
+        d.select("shop")
+        .join(shops(d.sparkSession), "SHOP")
+        .unionByName(shops(d.sparkSession).toDF("SHOP", "ID", "Opened"))
+    ),
+    "case_in_groups": lambda d: d.groupBy("SHOP").sum("PRICE").withColumnsRenamed({"shop": "a", "A": "b"}),
+    "case_in_fields": lambda d: d.select(F.struct("id", "shop").alias("s")).select(
+        "S.ID", F.col("s").withField("SHOP", F.lit(1)).cast("string").alias("t")
+    ),
+    "dictionary_aggregate": lambda d: d.groupBy("shop").agg({"price": "max", "*": "count"}),
+    "fill_of_types": lambda d: d.fillna(1.7).fillna(True).fillna({"shop": 0, "at": "2020-01-01"}).drop("big"),
+    "union_of_structs": lambda d: d.select(F.struct(F.lit(None).alias("a")).alias("s")).union(
+        d.select(F.struct(d.id.alias("a")))
+    ),
+    "titles": lambda d: d.groupBy(F.year("at")).agg(
+        F.count("*"), F.countDistinct("shop"), F.round(F.avg("id"), 1), F.max("qty")
+    ),
+    "column_methods": lambda d: d.select(
+        d.shop.substr(1, 1), d.qty.startswith("1"), d.id.like("1%").alias("like"), d.shop.eqNullSafe(None), ~d.paid
+    ),
+    "fill_of_nan": lambda d: d.select((d.rate * float("nan")).alias("v"), d.rate.cast("float")).fillna(
+        {"v": 1, "rate": "2"}
+    ),
+    "quantiles": lambda d: d.approxQuantile("id", [0.5, 1.0], 0.0),
     "casts": lambda d: d.select(d.qty.cast("long"), d.rate.cast("string"), d.price.cast("int"), d.shop.cast("date")),
     "filter": lambda d: d.where((d.qty > 1) & (d.paid != 0)).where("price / 3 > 0.8333331").select("id"),
     "isin": lambda d: d.where(d.id.isin("1", "3") | d.qty.isin(1.5)).select("id"),

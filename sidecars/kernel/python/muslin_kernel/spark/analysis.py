@@ -19,7 +19,7 @@ from pyspark.sql.connect.plan import LogicalPlan
 from pyspark.sql.types import DataType, StructType
 
 from muslin_kernel.spark import qualifiers, relations, wording
-from muslin_kernel.spark.correcting import messages, unions
+from muslin_kernel.spark.correcting import messages, steps
 from muslin_kernel.spark.correcting.terms import column_type
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.sql_text import quoted
@@ -83,26 +83,13 @@ class Step:
         written = [output.SerializeToString() for output in outputs(self.relation)]
         relations.rewrite_within(self.relation)
         if engine().sail and self.given:
-            self.correct()
+            steps.correct(self)
         if self.inputs:
             self.keep_titles(written)
 
     @cached_property
     def aliased(self) -> list[qualifiers.Pair]:
         return qualifiers.aliased(self)
-
-    def correct(self) -> None:
-        own = self.relation
-        while own.WhichOneof("rel_type") != self.kind and own.HasField("with_columns_renamed"):
-            own = own.with_columns_renamed.input
-        messages.correct_within(own, self.type_of)
-        if self.kind == "set_op":
-            sides = [self.given[side.common.plan_id].schema for side in (own.set_op.left_input, own.set_op.right_input)]
-            unions.correct(own.set_op, *sides)
-        if own.repartition.num_partitions == 1 and any(step.kind == "sort" for step in self.ancestors()):
-            # Sail would drop the sort, whose rows are in one partition already.
-            relations.replace(own, proto.Relation(offset=proto.Offset(input=own.repartition.input, offset=0)))
-            own.common.source_info = relations.REWRITTEN
 
     def type_of(self, column: messages.Attribute) -> DataType | None:
         name, inputs = column.unparsed_identifier, list(self.given.values())

@@ -5,14 +5,21 @@ from functools import wraps
 from typing import Any
 
 from pyspark import StorageLevel
+from pyspark.sql.connect import functions
 from pyspark.sql.connect.dataframe import DataFrame
 from pyspark.sql.connect.plan import CachedRelation
 from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.connect.types import verify_col_name
+from pyspark.sql.types import DoubleType, FloatType
 
 from muslin_kernel.spark import caching, classic
 from muslin_kernel.spark.analysis import Step
+from muslin_kernel.spark.correcting.names import as_spelled
 from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.sql_text import quoted
+
+# In these, `fillna` also fills NaN.
+FLOATS = DoubleType(), FloatType()
 
 
 def install(spark: Any) -> None:
@@ -27,6 +34,8 @@ def install(spark: Any) -> None:
         "persist": persist,
         "unpersist": unpersist,
     }
+    if engine().sail:
+        changes |= {"approxQuantile": quantiles, "fillna": filled}
     for name, change in changes.items():
         setattr(DataFrame, name, changed(getattr(DataFrame, name), change, spark))
     setattr(DataFrame, "storageLevel", property(lambda frame: vars(frame).get("_level", StorageLevel.NONE)))  # noqa: B010
@@ -71,6 +80,30 @@ def item(original: Any, frame: DataFrame, key: object) -> Any:
     if isinstance(key, str) and key != "*" and not verify_col_name(key, frame._schema):
         frame.select(key)
     return original(frame, key)
+
+
+def filled(original: Any, frame: DataFrame, value: Any, subset: Any = None) -> Any:
+    """Sail passes over a value of another type than its column's, where Spark casts those of a dictionary."""
+    if not (isinstance(value, dict) and value) or None in value.values():
+        return original(frame, value, subset)
+    columns = {}
+    for name, filling in value.items():
+        name = as_spelled(name.strip("`"), frame.columns)
+        old, kind = frame[quoted(name)], frame.schema[name].dataType
+        old = functions.nanvl(old, functions.lit(None)) if kind in FLOATS else old
+        columns[name] = functions.coalesce(old, functions.lit(filling).cast(kind)).cast(kind)
+    return frame.withColumns(columns)
+
+
+def quantiles(_original: Any, frame: DataFrame, col: Any, probabilities: list[float], relativeError: float) -> Any:  # noqa: N803
+    """They are exact, which any error allows."""
+
+    def of(name: str) -> list[float]:
+        values = frame.select(functions.col(name).cast("double").alias("n")).where("NOT isnan(n)")
+        found = values.select(*(functions.percentile_approx("n", float(share)) for share in probabilities)).collect()[0]
+        return [value for value in found if value is not None]
+
+    return of(col) if isinstance(col, str) else [of(name) for name in col]
 
 
 def checkpoint(_original: Any, frame: DataFrame, *_arguments: object, **_options: object) -> DataFrame:

@@ -31,7 +31,8 @@ def is_lenient() -> bool:
 
 
 def converted(value: Term, target: t.DataType) -> Term:
-    return value if value.type == target else corrected_cast(value, target) or cast(value, target)
+    is_same = value.type is not None and value.type.simpleString() == target.simpleString()
+    return value if is_same else corrected_cast(value, target) or cast(value, target)
 
 
 def corrected_cast(value: Term, target: t.DataType) -> Term | None:
@@ -87,6 +88,17 @@ def wider(first: t.DataType | None, second: t.DataType | None) -> t.DataType | N
     both = first, second
     if t.NullType() in both:
         return second if first == t.NullType() else first
+    if isinstance(first, t.ArrayType) and isinstance(second, t.ArrayType):
+        return t.ArrayType(element) if (element := wider(first.elementType, second.elementType)) else None
+    if isinstance(first, t.MapType) and isinstance(second, t.MapType):
+        keys, values = wider(first.keyType, second.keyType), wider(first.valueType, second.valueType)
+        return t.MapType(keys, values) if keys and values else None
+    if isinstance(first, t.StructType) and isinstance(second, t.StructType) and first.names == second.names:
+        pairs = zip(first, second, strict=True)
+        fields = [
+            t.StructField(one.name, kind) for one, other in pairs if (kind := wider(one.dataType, other.dataType))
+        ]
+        return t.StructType(fields) if len(fields) == len(first) else None
     if all(isinstance(each, t.NumericType) for each in both):
         return wider_number(first, second)
     if all(isinstance(each, MOMENTS) for each in both):

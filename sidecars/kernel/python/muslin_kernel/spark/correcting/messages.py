@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator
 from google.protobuf.message import Message
 from pyspark.sql.connect import proto
 from pyspark.sql.connect.types import proto_schema_to_pyspark_data_type
-from pyspark.sql.types import DataType
+from pyspark.sql.types import DataType, StructType
 
 from muslin_kernel.errors import Unsupported
 from muslin_kernel.spark.correcting import queries, rules
+from muslin_kernel.spark.correcting.names import as_spelled
 from muslin_kernel.spark.correcting.terms import CONSTANT, OTHER, Term, call, cast, of_text
 from muslin_kernel.spark.expression_text import literal_text
 from muslin_kernel.spark.sql_text import dotted
@@ -67,6 +68,12 @@ def read(expression: proto.Expression, columns: Columns) -> Term:
             for part in [] if kind == "alias" else [*node.partition_spec, *(order.child for order in node.order_spec)]:
                 corrected(part, columns)
             return Term(OTHER, [], [""], typing=lambda: inner.type)
+        case "update_fields":
+            if isinstance(struct := corrected(node.struct_expression, columns).type, StructType):
+                node.field_name = as_spelled(node.field_name, struct.names)
+            if node.HasField("value_expression"):
+                corrected(node.value_expression, columns)
+            return Term(OTHER, [], [""])
         case "unresolved_extract_value":
             holder = Term("[]", [corrected(node.child, columns), corrected(node.extraction, columns)], ["", "[", "]"])
             return Term(OTHER, [], [""], typing=lambda: holder.type)

@@ -1,4 +1,4 @@
-"""Times notebooks, and one beside Apache Spark. Usage: notebooks.py BINARY. Exits 1 if a target is missed."""
+"""Times notebooks, and one beside Apache Spark. Usage: kernel.py BINARY. Exits 1 if a target is missed."""
 
 import os
 import re
@@ -8,13 +8,13 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from verdict import report
 
 HERE = Path(__file__).parent
-# The tests' helpers come first, since one of them has this file's name.
-sys.path.insert(0, str(HERE.parent / "tests"))
+sys.path.append(str(HERE.parent / "tests"))
 os.environ["MUSLIN"] = sys.argv[1]
 
 from fabric import Workspace  # noqa: E402
@@ -38,7 +38,7 @@ FILES = {
 }
 
 
-def timed(command, **options):
+def timed(command: list[Any], **options: Any) -> tuple[float, str]:
     """The seconds that a whole process took, and what it printed."""
     started = time.perf_counter()
     done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
@@ -46,12 +46,12 @@ def timed(command, **options):
     return time.perf_counter() - started, done.stdout + done.stderr
 
 
-def first_results(scratch):
+def first_results(scratch: Path) -> tuple[float, float]:
     """From `muslin run` alone, and from its second time on under `muslin up`."""
     workspace = Workspace(tempfile.mkdtemp(dir=scratch))
     notebook(workspace, "first", "assert spark.range(10).count() == 10", lakehouse=workspace.lakehouse())
 
-    def median():
+    def median() -> float:
         command = workspace.command("run", workspace.root, "first")
         return statistics.median([timed(command)[0] for _ in range(SMALL_ROUNDS + 1)][1:])
 
@@ -60,7 +60,7 @@ def first_results(scratch):
         return alone, median()
 
 
-def on_muslin(scratch):
+def on_muslin(scratch: Path) -> tuple[float, str]:
     workspace = Workspace(tempfile.mkdtemp(dir=scratch))
     lakehouse = workspace.lakehouse()
     notebook(workspace, "refine", CODE, "refine(spark, 'Files', 'Tables')", lakehouse=lakehouse)
@@ -71,9 +71,9 @@ def on_muslin(scratch):
     return timed(workspace.command("run", workspace.root, "refine"))
 
 
-def on_apache_spark(scratch):
+def on_apache_spark(scratch: Path) -> tuple[float, str]:
     home, jars, environment = installation()
-    tables, cores = Path(tempfile.mkdtemp(dir=scratch)), os.cpu_count()
+    tables, cores = Path(tempfile.mkdtemp(dir=scratch)), os.cpu_count() or 1
     settings = {name: NEEDED[name] for name in ("spark.sql.extensions", "spark.sql.catalog.spark_catalog")} | {
         "spark.driver.extraClassPath": jars,
         "spark.driver.memory": "8g",
@@ -88,13 +88,13 @@ def on_apache_spark(scratch):
     return timed([home / "bin/spark-submit", "--master", "local[*]", *words, "job.py"], env=environment, cwd=tables)
 
 
-def main(scratch):
+def main(scratch: Path) -> int:
     alone, served = first_results(scratch)
     print(f"first Spark result: {alone:.2f} s from `muslin run`, {served:.2f} s under `muslin up`")
     for name, query in FILES.items():
-        duckdb.sql(query).write_csv(str(scratch / name))
+        duckdb.execute(f"copy ({query}) to ? (format csv)", [str(scratch / name)])
     rounds = [(on_muslin(scratch), on_apache_spark(scratch)) for _ in range(LARGE_ROUNDS)]
-    golds = {re.search(r"GOLD ([1-9]\d* \w+)", text)[1] for both in rounds for _, text in both}
+    golds = {re.findall(r"GOLD ([1-9]\d* \w+)", text)[0] for both in rounds for _, text in both}
     assert len(golds) == 1, golds
     ours, theirs = (statistics.median(seconds for seconds, _ in runs) for runs in zip(*rounds, strict=True))
     print(f"bronze to gold, {ROWS:,} rows: Muslin {ours:.1f} s, Apache Spark {theirs:.1f} s")
