@@ -29,7 +29,7 @@ def test_output_of_python_and_of_subprocesses_keeps_its_order(workspace):
         for n in range(20):
             print("python", n)
             os.system(f"echo shell {n}")
-        sys.stderr.write("no end of line")
+        count = sys.stderr.write("no end of line")
     """
     expected = [f"{who} {n}" for n in range(20) for who in ("python", "shell")]
     assert prints(workspace, cell, kernel=PYTHON) == [*expected, "no end of line"]

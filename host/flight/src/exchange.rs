@@ -26,7 +26,7 @@ struct Exchange {
 
 pub async fn open(host: &Arc<Host>, request: Request<Streaming<FlightData>>) -> Result<Messages, Status> {
     let (metadata, _, mut incoming) = request.into_parts();
-    // Notebooks sign in with a token for Power BI, which Fabric's SQL items take too.
+    // Fabric's SQL servers take a token for Power BI too.
     let audiences = [Audience::Database, Audience::Fabric];
     let actor = host.authenticate(&metadata.into_headers(), &audiences).map_err(|error| match error.kind {
         ErrorKind::Denied => with_code(Code::Unauthenticated, error),
