@@ -31,8 +31,10 @@ class Gateway:
             reply.sql_command_result.relation.CopyFrom(statements.run(command.sql_command.input))
             return iter([reply])
         relations.rewrite_within(request.plan)
-        if kind in ("ml_command", "write_stream_operation_start"):
-            relations.require_apache_spark("pyspark.ml" if kind == "ml_command" else "Structured Streaming")
+        if kind == "ml_command":
+            relations.require_apache_spark("pyspark.ml")
+        elif kind == "write_stream_operation_start":
+            relations.rewrite_sink(command.write_stream_operation_start)
         hidden.refresh(request.plan.SerializeToString())
         if handle := HANDLERS.get(kind):
             handle(command)

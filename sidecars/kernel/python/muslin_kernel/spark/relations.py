@@ -69,3 +69,13 @@ def stream(wanted: proto.Read) -> proto.Relation:
         source = proto.Read.DataSource(format="delta", paths=[table.url], options=wanted.named_table.options)
     source.paths[:] = map(names.url_of, source.paths)
     return proto.Relation(read=proto.Read(data_source=source, is_streaming=True))
+
+
+def rewrite_sink(sink: proto.WriteStreamOperationStart) -> None:
+    require_apache_spark("Structured Streaming")
+    if sink.table_name:
+        sink.path, sink.format = names.table(names.split(sink.table_name)).url, sink.format or "delta"
+    elif sink.path:
+        sink.path = names.url_of(sink.path)
+    for name in [name for name in sink.options if name.lower() in ("path", "checkpointlocation")]:
+        sink.options[name] = names.url_of(sink.options[name])

@@ -19,8 +19,8 @@ def start() -> SparkConnectServer:
     spill.mkdir(exist_ok=True)
     variables = {
         "RUST_LOG": "off",
-        # Sail recurses over a plan, and Rust's default stack ends near 400 chained steps.
-        "RUST_MIN_STACK": str(256 << 20),
+        # Sail recurses over a plan, and its default stack ends near 400 chained steps.
+        "SAIL_RUNTIME__STACK_SIZE": str(256 << 20),
         "SAIL_EXECUTION__CHECKPOINT__PATH": (session().scratch / "checkpoints").as_uri(),
         "SAIL_SPARK__SESSION_TIMEOUT_SECS": str(10**7),
         # The pool counts only what sorts, joins and aggregates hold. Scans and Python need the rest.

@@ -161,7 +161,7 @@ def merge_into(command: proto.Command) -> None:
     scope = Scope("")
     alias, source_alias = scope.alias_for(parts), alias_of(source)
     scope.reads(table.sql, alias)
-    scope.reads(hidden.view_of(source), source_alias)
+    scope.reads(view := hidden.view_of(source), source_alias)
 
     def text(expression: proto.Expression) -> str:
         return scope.expression(expression_text.text_of(expression, lambda _: source_alias))
@@ -182,13 +182,13 @@ def merge_into(command: proto.Command) -> None:
         )
         for action in (expression.merge_action for expression in actions)
     ]
-    if engine().sail is None:
-        given.target_table_name = table.sql
-        engine().spark.client.execute_command(command)
-        return
     frame, condition = engine().frame(source), text(given.merge_condition)
     statement = merging.Merge(alias, frame, source_alias, condition, clauses, given.with_schema_evolution)
-    transact(table, lambda draft: merging.merge(draft, statement))
+    if engine().sail is None:
+        # The command has no place for an alias, which a path needs.
+        statements.merge_on_apache_spark(table, view, statement)
+    else:
+        transact(table, lambda draft: merging.merge(draft, statement))
 
 
 def alias_of(relation: proto.Relation) -> str:

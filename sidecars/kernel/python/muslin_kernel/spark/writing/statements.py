@@ -23,6 +23,7 @@ from muslin_kernel.spark.writing.staging import DELETED, INSERTED, UPDATED
 from muslin_kernel.spark.writing.transaction import Draft, transact
 
 CLAUSE_STARTS = "WHEN MATCHED", "WHEN NOT MATCHED"
+SCOPE_WORDS = dict(zip(merging.SCOPES, ("MATCHED", "NOT MATCHED", "NOT MATCHED BY SOURCE"), strict=True))
 
 
 def target_of(parts: list[str]) -> names.Table:
@@ -166,17 +167,13 @@ def merge(cursor: Cursor, ctes: str = "") -> DataFrame:
     query, source_alias = scope.source(cursor.until("ON") or cursor.fail("a source"))
     scope.reads(f"({query}\n)", source_alias)
     condition = scope.expression(read_condition(cursor, "ON", *CLAUSE_STARTS) or cursor.fail("ON"))
-    start, clauses = cursor.position, []
+    clauses = []
     while cursor.take("WHEN"):
         clauses.append(read_when(cursor, scope))
     cursor.end()
-    if engine().sail is None:
-        cursor.position = start
-        return engine().sql(
-            f"MERGE {'WITH SCHEMA EVOLUTION ' * evolves}INTO {table.sql} {quoted(alias)} "
-            f"USING ({query}) {quoted(source_alias)} ON {condition} {scope.expression(cursor.until())}"
-        )
     statement = Merge(alias, engine().sql(query), source_alias, condition, clauses, evolves)
+    if engine().sail is None:
+        return merge_on_apache_spark(table, f"({query})", statement)
     updated, deleted, inserted = (f"numTargetRows{word}" for word in ("Updated", "Deleted", "Inserted"))
     return counts(
         transact(table, lambda draft: merging.merge(draft, statement)),
@@ -185,6 +182,27 @@ def merge(cursor: Cursor, ctes: str = "") -> DataFrame:
         num_deleted_rows=[deleted],
         num_inserted_rows=[inserted],
     )
+
+
+def merge_on_apache_spark(table: names.Table, source: str, statement: Merge) -> DataFrame:
+    return engine().sql(
+        f"MERGE {'WITH SCHEMA EVOLUTION ' * statement.evolves}INTO {table.sql} {quoted(statement.alias)} "
+        f"USING {source} {quoted(statement.source_alias)} ON {statement.condition} "
+        + " ".join(map(when_text, statement.clauses))
+    )
+
+
+def when_text(when: When) -> str:
+    if when.kind == DELETED:
+        action = "DELETE"
+    elif when.assignments is None:
+        action = "INSERT *" if when.kind == INSERTED else "UPDATE SET *"
+    elif when.kind == INSERTED:
+        listed, values = zip(*when.assignments, strict=True)
+        action = f"INSERT ({', '.join(map(dotted, listed))}) VALUES ({', '.join(values)})"
+    else:
+        action = f"UPDATE SET {assignments_text(when.assignments)}"
+    return f"WHEN {SCOPE_WORDS[when.scope]}{f' AND {when.condition}' * bool(when.condition)} THEN {action}"
 
 
 def read_when(cursor: Cursor, scope: Scope) -> When:
