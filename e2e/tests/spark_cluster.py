@@ -20,6 +20,8 @@ HOST = "127.0.0.1"
 SECONDS_TO_START = 240
 # Short runs never repay the optimising compiler.
 JAVA = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=400m"
+# A request for any host but loopback goes to a closed port.
+JAVA += "".join(f" -D{scheme}.proxyHost={HOST} -D{scheme}.proxyPort=9" for scheme in ("http", "https"))
 NEEDED = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",

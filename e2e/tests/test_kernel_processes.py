@@ -94,3 +94,10 @@ def test_plain_http_reaches_only_allowed_hosts(workspace, allowed, status):
         cell = f"import requests; print(requests.get('{server.url}/a?b=c').status_code)"
         assert prints(workspace, cell, kernel=PYTHON) == [str(status)]
         assert server.targets("/a") == ([] if status == 403 else ["/a?b=c"])
+
+
+def test_a_folder_without_cells_is_listed_and_does_not_run(workspace):
+    workspace.item("Hollow", "Notebook", {})
+    assert "warning" not in workspace.muslin("ls", workspace.root).stderr
+    assert "`Hollow` has no cells" in workspace.run("Hollow").message
+    assert "`Hollow` has no cells" in run_cells(workspace, "%run Hollow", kernel=PYTHON).message

@@ -95,9 +95,9 @@ assert joined.drop(b.id).columns == ["id", "b"] and joined.select(b["*"]).column
 gives(a.alias("l").join(b.alias("r"), F.col("l.id") == F.col("r.id")).select("r.id").filter(F.col("id") > 0), (1,))
 assert b.groupBy("id").pivot("b").count().columns == ["id", "x"]
 chain = a
-for n in range(200):
+for n in range(450):
     chain = chain.withColumn(f"c{n}", a.id + n)
-assert chain.orderBy("id").first().c199 == 199
+assert chain.orderBy("id").first().c449 == 449
 keyed = a.withColumn("key", F.expr("uuid()")).cache()
 assert rows(keyed) == rows(keyed) and keyed.is_cached and keyed.filter(a.id > 0).count() == 2
 assert rows(a.localCheckpoint()) == rows(a)

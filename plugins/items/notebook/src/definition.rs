@@ -60,14 +60,15 @@ impl Content {
     }
 }
 
-fn no_cells(item: &Item) -> Error {
+pub fn no_cells(item: &Item) -> Error {
     Error::invalid(format!("the definition of notebook `{}` has no cells", item.name))
         .with_hint(format!("they belong in {STEM}.py, .sql, .scala, .r or .ipynb"))
 }
 
-/// A frozen cell is left out, since Fabric does not run it.
-pub fn properties(item: &Item) -> Result<Properties> {
-    let Notebook { language, metadata, cells } = Content::find(item)?.ok_or_else(|| no_cells(item))?.read(item)?;
+/// A frozen cell is left out, since Fabric does not run it. A folder with no cells is listed, and cannot run.
+pub fn properties(item: &Item) -> Result<Option<Properties>> {
+    let Some(content) = Content::find(item)? else { return Ok(None) };
+    let Notebook { language, metadata, cells } = content.read(item)?;
     let cells = cells.into_iter().zip(1..).filter_map(|(cell, number)| {
         let runs = cell.kind == Kind::Code && cell.metadata.get("frozen").is_none_or(|frozen| frozen != true);
         runs.then_some(CodeCell {
@@ -78,7 +79,7 @@ pub fn properties(item: &Item) -> Result<Properties> {
         })
     });
     let uses_spark = metadata.get("kernel_info").is_none_or(|kernel| kernel["name"] != "jupyter");
-    Ok(Properties { language: language.name.to_owned(), uses_spark, metadata, cells: cells.collect() })
+    Ok(Some(Properties { language: language.name.to_owned(), uses_spark, metadata, cells: cells.collect() }))
 }
 
 pub fn accept(item: &Item, change: Change) -> Result<Amendment> {

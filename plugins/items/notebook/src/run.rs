@@ -1,6 +1,6 @@
 //! The job of a notebook.
 
-use crate::definition::Properties;
+use crate::definition::{Properties, no_cells};
 use crate::kernel::{self, Order};
 use crate::tsql;
 use plugin_sdk::catalog::Item;
@@ -12,7 +12,7 @@ const EXECUTION_DATA: &str = "$executionData";
 pub const SECRETS: &str = "$secrets";
 
 pub fn notebook(item: &Item, mut parameters: Map<String, Value>) -> Outcome {
-    let properties: Properties = match item.properties() {
+    let properties: Properties = match item.properties::<Option<_>>().and_then(|it| it.ok_or_else(|| no_cells(item))) {
         Ok(properties) => properties,
         Err(error) => return Err(error).into(),
     };

@@ -91,4 +91,7 @@ def known_workspace(reference: str) -> str:
 
 def find(path: str, workspace: str | None = None) -> Item:
     """A name is unique in its workspace, so the folders before it say nothing."""
-    return session().host.find("Notebook", path.rpartition("/")[2], workspace or current_workspace())
+    notebook = session().host.find("Notebook", path.rpartition("/")[2], workspace or current_workspace())
+    if not notebook.properties:
+        raise KernelError(f"the definition of notebook `{notebook.name}` has no cells")
+    return notebook

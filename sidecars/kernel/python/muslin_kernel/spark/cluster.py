@@ -16,6 +16,7 @@ SECONDS_TO_CONNECT = 5
 TOKEN_VARIABLE = "SPARK_CONNECT_AUTHENTICATE_TOKEN"
 SET_UP = "docs/apache-spark.md says how to set the cluster up"
 LOG_CACHE = "spark.databricks.delta.delta.log.cacheSize"
+CHECKPOINTING = "org.apache.spark.sql.execution.streaming.checkpointing"
 ABFS = "org.apache.hadoop.fs.azurebfs.AzureBlobFileSystem"
 # Later versions pass over the RETAIN of a VACUUM.
 AS_FABRICS_DELTA = {"spark.databricks.delta.vacuum.retentionWindowIgnore.enabled": "false"}
@@ -47,6 +48,8 @@ def onelake_settings() -> dict[str, str]:
     return {
         # This class leaves TLS to the setting, whatever the scheme of a path.
         "fs.abfss.impl": ABFS,
+        # A stream's checkpoints would go through another class, which insists on TLS.
+        "spark.sql.streaming.checkpointFileManagerClass": f"{CHECKPOINTING}.FileSystemBasedCheckpointFileManager",
         "fs.azure.always.use.https": str(seen_at.scheme == "https").lower(),
         "fs.azure.abfs.endpoint": seen_at.netloc,
         "fs.azure.account.hns.enabled": "true",
