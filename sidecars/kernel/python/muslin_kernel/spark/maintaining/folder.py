@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, BinaryIO
 from urllib.parse import quote
 
 import requests
@@ -46,7 +46,7 @@ class Folder:
     def read(self, path: str) -> bytes:
         return self._call("GET", path).content
 
-    def add(self, path: str, content: bytes) -> bool:
+    def add(self, path: str, content: bytes | BinaryIO) -> bool:
         """False if the file is there already."""
         try:
             self._call("PUT", path, data=content, headers={"If-None-Match": "*", "x-ms-blob-type": "BlockBlob"})

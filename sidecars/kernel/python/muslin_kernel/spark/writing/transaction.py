@@ -179,7 +179,9 @@ def change_files(draft: Draft) -> list[File]:
 
 def upload(folder: Folder, file: File) -> str:
     path = unquote(file.action["path"])
-    if not folder.add(path, file.local.read_bytes()):
+    with file.local.open("rb") as content:
+        is_new = folder.add(path, content)
+    if not is_new:
         raise KernelError(f"{folder.url} has a file {path} already, so nothing was committed", "run it again")
     return path
 
