@@ -155,7 +155,8 @@ async fn accept(State(performer): State<Performer>, request: Request) -> Respons
     let order = body.next().await.unwrap_or_else(|| Err(Error::cancelled()));
     let (stop, (sender, frames)) = (performer.stop.child_token(), futures::channel::mpsc::unbounded());
     let stop_at_end = stop.clone().drop_guard();
-    tokio::spawn(async move {
+    // A server that stops waits for this too, since the command hangs up only once it has its last message.
+    performer.tasks.spawn(async move {
         body.next().await;
         drop(stop_at_end);
     });
