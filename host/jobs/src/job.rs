@@ -249,6 +249,9 @@ impl Job {
         let mut outcome = task.await.unwrap_or_else(|crash| Err(Error::failed(crash)).into());
         if self.cancellation.is_cancelled() && outcome.error.is_some() {
             outcome.error = Some(Error::cancelled());
+            // The work may have given up sooner than what it holds, such as a request that undoes it.
+            self.holds.close();
+            self.holds.wait().await;
         }
         self.cancellation.cancel();
         self.running_children.close();
