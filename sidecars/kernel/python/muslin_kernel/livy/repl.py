@@ -1,6 +1,5 @@
 """One namespace, and the statements that run in it one after another."""
 
-import ctypes
 import queue
 import signal
 import threading
@@ -10,6 +9,7 @@ from typing import Any
 
 from muslin_kernel import history, output
 from muslin_kernel.errors import Failure, KernelError, Unsupported
+from muslin_kernel.interrupting import raise_in
 from muslin_kernel.livy import results
 from muslin_kernel.notebooks.endings import NotebookExit, SessionStopped
 from muslin_kernel.notebooks.interpreter import Interpreter
@@ -148,8 +148,3 @@ class Repl:
             step.print(text)
         # It answers for the statement once the session has ended.
         step.displays.append({"application/json": statement.shown()})
-
-
-def raise_in(thread: int, kind: type[BaseException] | None) -> None:
-    """When the thread next runs Python. `None` withdraws one that is still to be raised."""
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), kind and ctypes.py_object(kind))

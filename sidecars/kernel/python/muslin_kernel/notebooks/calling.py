@@ -1,7 +1,6 @@
 """One notebook runs another: on a thread of the same session, in a namespace of its own, as a step under its cell."""
 
 import copy
-import ctypes
 import math
 import threading
 import time
@@ -15,6 +14,7 @@ from typing import Any
 from muslin_kernel import context, history
 from muslin_kernel.errors import Failure, HostError, KernelError
 from muslin_kernel.host import Item
+from muslin_kernel.interrupting import raise_in
 from muslin_kernel.notebooks import cells, checking, configuration, including, running, tracebacks
 from muslin_kernel.notebooks.cells import Cell
 from muslin_kernel.notebooks.interpreter import Interpreter
@@ -147,4 +147,4 @@ class Child:
         if self.current:
             self.current[1].failure = failure
             self.current[1].end()
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self.thread.ident or 0), ctypes.py_object(Abandoned))
+        raise_in(self.thread.ident or 0, Abandoned)

@@ -88,12 +88,10 @@ def checked(given: dict[str, str]) -> dict[str, str]:
 
 def reconfiguration(state: Snapshot, properties: dict[str, str]) -> list[Json]:
     """The actions that make these the table's properties. Those that speak of the protocol go there instead."""
-    kept = {k: v for k, v in properties.items() if k not in (READER, WRITER) and not k.lower().startswith(FEATURE)}
+    kept = without_protocol(properties)
     description, schema = kept.pop("comment", state.metadata.get("description")), fields.schema_of(state)
     needs = needed_features(properties) - features.of(state.protocol)
-    if unknown := needs - features.KNOWN:
-        message = f"the Delta feature {', '.join(sorted(unknown))} cannot be turned on here"
-        raise Unsupported(message, "run the notebook on Apache Spark")
+    require_known(needs)
     old, new = (side.get(fields.MAPPING_MODE, "none").lower() for side in (state.properties, kept))
     if (old, new) == ("none", "name"):
         kept = fields.number(schema, kept, keeps_names=True)
@@ -109,6 +107,16 @@ def reconfiguration(state: Snapshot, properties: dict[str, str]) -> list[Json]:
     if "inCommitTimestamp" in needs:
         raise Unsupported("in-commit timestamps cannot be turned on later on Sail", "set them in CREATE TABLE")
     return redefinition(state, needs, schema, configuration=kept, description=description)
+
+
+def without_protocol(properties: dict[str, str]) -> dict[str, str]:
+    return {k: v for k, v in properties.items() if k not in (READER, WRITER) and not k.lower().startswith(FEATURE)}
+
+
+def require_known(needs: set[str]) -> None:
+    if unknown := needs - features.KNOWN:
+        message = f"the Delta feature {', '.join(sorted(unknown))} cannot be turned on here"
+        raise Unsupported(message, "run the notebook on Apache Spark")
 
 
 def needed_features(properties: dict[str, str]) -> set[str]:

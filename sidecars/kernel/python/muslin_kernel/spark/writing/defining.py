@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pyspark.errors import AnalysisException
 from pyspark.sql.types import StructType
 
-from muslin_kernel.errors import Unsupported
 from muslin_kernel.spark.maintaining import features, fields, properties
 from muslin_kernel.spark.maintaining.adopting import FIRST_PROTOCOL
 from muslin_kernel.spark.maintaining.altering import MOST_CLUSTERING_COLUMNS
@@ -40,14 +39,8 @@ def define(draft: Draft, schema: StructType, definition: Definition) -> None:
     }
     given = properties.checked(defaults) | properties.checked(definition.properties)
     needs = properties.needed_features(given)
-    if unknown := needs - features.KNOWN:
-        message = f"the Delta feature {', '.join(sorted(unknown))} cannot be turned on here"
-        raise Unsupported(message, "run the notebook on Apache Spark")
-    kept = {
-        key: value
-        for key, value in given.items()
-        if key not in (properties.READER, properties.WRITER) and not key.lower().startswith(properties.FEATURE)
-    }
+    properties.require_known(needs)
+    kept = properties.without_protocol(given)
     if fields.is_mapped(kept) and fields.LAST_ID in draft.old.properties:
         kept[fields.LAST_ID] = draft.old.properties[fields.LAST_ID]
     draft.new.protocol = protocol_with(draft.old.protocol or FIRST_PROTOCOL, needs)
