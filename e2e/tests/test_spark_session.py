@@ -144,6 +144,10 @@ for text, column, expected in [
 assert spark.sql("SELECT CAST(d.iso AS DATE) FROM d").columns == d.select(d.iso.cast("date")).columns == ["iso"]
 gives("SELECT count(*) FROM d WHERE d.b == 1 GROUP BY CAST(iso AS DATE)", (1,))
 gives("SELECT * FROM (SELECT s, 2 n FROM d) PIVOT (sum(n) FOR s IN ('x', 'y'))", (2, None))
+spark.sql("CREATE TEMP VIEW thirds AS SELECT uuid() u, 2.0 / 3 share, '1' + 1 n")
+assert spark.sql("DESCRIBE thirds").collect()[1].data_type == "decimal(7,6)"
+spark.sql("CACHE TABLE thirds")
+gives("SELECT CAST(share AS STRING), n FROM thirds", ("0.666667", 2.0))
 d.select("b", "s").write.saveAsTable("flags")
 spark.sql("MERGE INTO flags f USING d ON f.b = 1 AND f.s = d.s WHEN MATCHED AND d.b == 1 THEN UPDATE SET s = 'new'")
 gives("TABLE flags", (True, "new"))

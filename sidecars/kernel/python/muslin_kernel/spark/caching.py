@@ -12,6 +12,7 @@ from pyspark.sql.connect import proto
 from muslin_kernel.spark import names, references
 from muslin_kernel.spark.catalog import hidden, temporary
 from muslin_kernel.spark.catalog.metastore import View
+from muslin_kernel.spark.correcting import queries
 from muslin_kernel.spark.engine import engine, relation_of
 from muslin_kernel.spark.sql_text import Cursor, quoted
 
@@ -41,7 +42,7 @@ def key(parts: list[str]) -> View | str:
 
 def cache(parts: list[str]) -> None:
     if view := temporary.find(parts):
-        relation = proto.Relation(sql=proto.SQL(query=references.query_of(view)))
+        relation = proto.Relation(sql=proto.SQL(query=queries.corrected(references.query_of(view))))
         if is_volatile(relation):
             kept = View(f"SELECT * FROM {hidden.view_of(checkpoint(relation))}")
             temporary.add(parts[-1], kept, is_global=len(parts) > 1, replace=True)

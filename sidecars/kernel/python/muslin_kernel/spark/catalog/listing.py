@@ -11,6 +11,7 @@ from muslin_kernel.spark import names, references
 from muslin_kernel.spark.catalog import databases, metastore, temporary
 from muslin_kernel.spark.catalog.databases import Database
 from muslin_kernel.spark.catalog.metastore import View
+from muslin_kernel.spark.correcting import queries
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.maintaining.log import Log
 from muslin_kernel.spark.sql_text import dotted
@@ -76,7 +77,7 @@ def describe(parts: list[str]) -> Description:
     found, listed = names.existing(parts), entry(parts)
     details = {"Catalog": databases.CATALOG, "Database": listed.namespace, "Table": listed.name, "Type": listed.kind}
     if isinstance(found, View):
-        schema = engine().sql(references.query_of(found)).schema
+        schema = engine().sql(queries.corrected(references.query_of(found))).schema
         details |= {"Comment": found.comment} if found.comment else {}
         return Description(
             schema, [], found.comment, {} if listed.kind == "TEMPORARY" else details | {"View Text": found.query}

@@ -6,6 +6,7 @@ from pyspark.sql.connect import proto
 from muslin_kernel.spark import names, references
 from muslin_kernel.spark.catalog import databases, hidden, metastore, temporary
 from muslin_kernel.spark.catalog.metastore import View
+from muslin_kernel.spark.correcting import queries
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.reading import sources
 from muslin_kernel.spark.sql_text import Cursor, dotted
@@ -87,7 +88,7 @@ def check(view: View, parts: list[str]) -> list[list[str]]:
     """Returns the names that it reads."""
     old = names.find(parts)
     resolver = references.Resolver(view.query, None, (old,) if isinstance(old, View) else ())
-    columns = engine().sql(resolver.result()).columns
+    columns = engine().sql(queries.corrected(resolver.result())).columns
     if view.columns and len(view.columns) != len(columns):
         raise AnalysisException(
             f"[CREATE_VIEW_COLUMN_ARITY_MISMATCH] {dotted(parts)} names {len(view.columns)} columns, "
