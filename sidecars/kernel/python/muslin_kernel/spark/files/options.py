@@ -12,7 +12,7 @@ from muslin_kernel.spark.engine import engine
 SEPARATOR_ESCAPES = {"t": "\t", "r": "\r", "b": "\b", "f": "\f", '"': '"', "'": "'", "\\": "\\"}
 
 
-def setting_of(name: str, default: str) -> str:
+def setting_of(name: str, default: str = "") -> str:
     return engine().spark.conf.get(name, None) or default
 
 

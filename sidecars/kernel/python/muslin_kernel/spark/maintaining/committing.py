@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from muslin_kernel.errors import KernelError, Unsupported
 from muslin_kernel.spark import names
-from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.files.options import setting_of
 from muslin_kernel.spark.maintaining import features
 from muslin_kernel.spark.maintaining.log import Json, Log, Snapshot, commit_path
 
@@ -27,10 +27,6 @@ class Commit:
 
 def now() -> int:
     return time.time_ns() // 10**6
-
-
-def setting(name: str, default: str = "") -> str:
-    return str(engine().spark.conf.get(name, default) or "")
 
 
 def transact(table: names.Table, change: Callable[[Snapshot], Commit]) -> Commit:
@@ -69,7 +65,7 @@ def append(log: Log, state: Snapshot, commit: Commit) -> bool:
         info["readVersion"] = state.version
     if after.has("delta.enableInCommitTimestamps"):
         info["inCommitTimestamp"] = max(now(), log.time_of(state.version) + 1 if state.version >= 0 else 0)
-    if note := commit.note or setting("spark.databricks.delta.commitInfo.userMetadata"):
+    if note := commit.note or setting_of("spark.databricks.delta.commitInfo.userMetadata"):
         info["userMetadata"] = note
     lines = "".join(compact(action) + "\n" for action in [{"commitInfo": info}, *commit.actions])
     return log.folder.add(commit_path(after.version), lines.encode())

@@ -7,8 +7,9 @@ from pyspark.errors import AnalysisException, UnsupportedOperationException
 from pyspark.errors.exceptions.connect import SparkException
 
 from muslin_kernel.errors import Unsupported
+from muslin_kernel.spark.files.options import setting_of
 from muslin_kernel.spark.maintaining import features, fields
-from muslin_kernel.spark.maintaining.committing import redefinition, setting
+from muslin_kernel.spark.maintaining.committing import redefinition
 from muslin_kernel.spark.maintaining.log import Json, Snapshot
 
 CONSTRAINT, FEATURE, CLUSTERING = "delta.constraints.", "delta.feature.", "clusteringColumns"
@@ -81,7 +82,7 @@ def checked(given: dict[str, str]) -> dict[str, str]:
             raise AnalysisException(
                 "[DELTA_INVALID_CONSTRAINT_NAME] Use ALTER TABLE ADD CONSTRAINT to add a constraint."
             )
-        elif key.lower().startswith("delta.") and not key.lower().startswith(FEATURE) and setting(LAX) != "true":
+        elif key.lower().startswith("delta.") and not key.lower().startswith(FEATURE) and setting_of(LAX) != "true":
             raise AnalysisException(f"[DELTA_UNKNOWN_CONFIGURATION] Unknown configuration was specified: {key}")
     return found
 

@@ -4,8 +4,9 @@ from pyspark.errors import IllegalArgumentException, UnsupportedOperationExcepti
 from pyspark.sql import DataFrame
 
 from muslin_kernel.spark import names
+from muslin_kernel.spark.files.options import setting_of
 from muslin_kernel.spark.maintaining import ddl, fields, times
-from muslin_kernel.spark.maintaining.committing import Commit, addition, redefinition, removal, setting, transact
+from muslin_kernel.spark.maintaining.committing import Commit, addition, redefinition, removal, transact
 from muslin_kernel.spark.maintaining.describing import frame
 from muslin_kernel.spark.maintaining.log import Json, Log, Snapshot
 from muslin_kernel.spark.maintaining.vacuuming import missing
@@ -42,7 +43,7 @@ def restoration(table: names.Table, state: Snapshot, old: Snapshot) -> Commit:
     added = [file for key, file in old.files.items() if key not in state.files]
     removed = [file for key, file in state.files.items() if key not in old.files]
     if gone := missing(table, added):
-        if setting("spark.sql.files.ignoreMissingFiles").lower() != "true":
+        if setting_of("spark.sql.files.ignoreMissingFiles").lower() != "true":
             raise IllegalArgumentException(
                 f"Not all files from version {old.version} are available in file system. Missing: {gone[0]['path']}"
             )

@@ -6,8 +6,9 @@ from pyspark.errors import IllegalArgumentException
 from pyspark.sql import DataFrame
 
 from muslin_kernel.spark import names
+from muslin_kernel.spark.files.options import setting_of
 from muslin_kernel.spark.maintaining import files, properties
-from muslin_kernel.spark.maintaining.committing import Commit, now, removal, require_writable, setting, transact
+from muslin_kernel.spark.maintaining.committing import Commit, now, removal, require_writable, transact
 from muslin_kernel.spark.maintaining.describing import frame
 from muslin_kernel.spark.maintaining.folder import Entry, Folder
 from muslin_kernel.spark.maintaining.log import Json, Log, Snapshot
@@ -55,7 +56,7 @@ def vacuum(table: names.Table, cursor: Cursor) -> DataFrame:
 
 
 def is_checked() -> bool:
-    return setting(CHECK).lower() != "false"
+    return setting_of(CHECK).lower() != "false"
 
 
 def unused(table: names.Table, state: Snapshot, cutoff: float, is_lite: bool) -> list[Entry]:

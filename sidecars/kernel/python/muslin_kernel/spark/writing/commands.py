@@ -8,8 +8,8 @@ from pyspark.sql.connect import proto
 from muslin_kernel.spark import expression_text, names
 from muslin_kernel.spark.catalog import hidden
 from muslin_kernel.spark.engine import engine
-from muslin_kernel.spark.files.options import Options
-from muslin_kernel.spark.maintaining.committing import Commit, setting
+from muslin_kernel.spark.files.options import Options, setting_of
+from muslin_kernel.spark.maintaining.committing import Commit
 from muslin_kernel.spark.writing import creating, inserting, loading, merging, statements
 from muslin_kernel.spark.writing.creating import How, Target
 from muslin_kernel.spark.writing.defining import Definition
@@ -40,7 +40,7 @@ def write(command: proto.Command) -> None:
     if operation.table.save_method == Write.SaveTable.TABLE_SAVE_METHOD_INSERT_INTO:
         insert_into(command, OVERWRITE if mode == OVERWRITE else APPEND)
         return
-    source = operation.source or setting("spark.sql.sources.default")
+    source = operation.source or setting_of("spark.sql.sources.default")
     if operation.HasField("table"):
         creating.require_delta(source)
         save(command, Target(names.table(names.split(operation.table.table_name)), path), mode)
