@@ -1,26 +1,18 @@
 //! A session's surroundings, straight on the engine.
 
 use crate::workspace::Workspace;
-use arrow::array::RecordBatch;
-use muslin_engine::Context;
-use muslin_engine::formats::{self, DelimitedFormat, Format, ParquetFormat, SourceFile};
+use case_files::Mailbox;
+use muslin_engine::formats::{self, DelimitedFormat, Format, ParquetFormat};
 use muslin_managed::Holder;
-use parking_lot::Mutex;
 use relational::session::Event;
-use relational::store::{self, Connection};
+use relational::store::Connection;
 use std::hash::{BuildHasher, RandomState};
-use std::io::Write;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 use tsql_catalog::Edition;
 use tsql_session::{Attachment, DatabaseItem, Login, Platform};
 use tsql_syntax::ast::BulkFiles;
 use tsql_values::{CollationName, Result, SqlError};
-
-pub struct Mailbox {
-    pub context: Context,
-    pub events: Mutex<Vec<Event>>,
-}
 
 pub struct Native {
     pub connection: muslin_managed::Connection,
@@ -28,25 +20,6 @@ pub struct Native {
     pub login: Login,
     pub edition: Edition,
     pub workspace: Arc<Workspace>,
-}
-
-impl Holder for Mailbox {
-    fn context(&self) -> Context {
-        self.context.clone()
-    }
-
-    fn now(&self) -> i64 {
-        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as i64
-    }
-
-    fn permit(&self, _: &str, _: bool) -> store::Result<()> {
-        Ok(())
-    }
-
-    fn deliver(&self, batch: RecordBatch) -> store::Result<()> {
-        self.events.lock().push(Event::Rows(muslin_columnar::rows(&batch)?));
-        Ok(())
-    }
 }
 
 fn unreadable(problem: impl std::fmt::Display) -> SqlError {
@@ -132,8 +105,13 @@ impl Platform for Native {
         });
         let is_parquet = bulk.locations.iter().all(|it| it.ends_with(".parquet"));
         let format = if is_parquet { Format::Parquet(ParquetFormat { codec: "snappy".into() }) } else { delimited };
-        let files = bulk.locations.iter().map(|it| self.file(it)).collect::<Result<_>>()?;
-        let rows = formats::decode(&self.mailbox.context, files, &format, &[]).map_err(|it| unreadable(it.message))?;
+        let files = bulk
+            .locations
+            .iter()
+            .map(|it| self.workspace.engine.file(it).map_err(unreadable))
+            .collect::<Result<_>>()?;
+        let rows = formats::decode(&self.workspace.engine.context, files, &format, &[])
+            .map_err(|it| unreadable(it.message))?;
         let (id, mut columns) = self.connection.attach_rows(rows)?;
         (1..)
             .zip(&mut columns)
@@ -144,17 +122,5 @@ impl Platform for Native {
 
     fn detach(&self, id: u32) {
         self.connection.detach(id);
-    }
-}
-
-impl Native {
-    fn file(&self, location: &str) -> Result<SourceFile> {
-        let files = self.workspace.files.lock();
-        let found = files.iter().find(|(name, _)| location.ends_with(*name));
-        let (name, content) = found
-            .ok_or_else(|| unreadable(format_args!("Content of directory on path '{location}' cannot be listed.")))?;
-        let mut writer = self.mailbox.context.staging.create(name).map_err(|it| unreadable(it.message))?;
-        writer.write_all(content).map_err(unreadable)?;
-        Ok(SourceFile { file: writer.finish().map_err(|it| unreadable(it.message))?, extra_values: Vec::new() })
     }
 }

@@ -19,7 +19,7 @@ pub fn run(files: &[PathBuf]) -> Result<Vec<String>> {
     workspace.add("test", "warehouse")?;
     for path in files {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
-        workspace.files.lock().insert(name.into(), std::fs::read(path)?);
+        workspace.engine.files.lock().insert(name.into(), std::fs::read(path)?);
     }
     let (client, mut batch) = (workspace.connect("test", None)?, String::new());
     let flags = Flags { has_names: false, has_types: false, has_counts: false, has_messages: true, is_sorted: false };

@@ -1,13 +1,10 @@
 //! Databases in a temporary directory, and connections to them.
 
 use crate::Result;
-use crate::platform::{Mailbox, Native};
-use muslin_engine::Context;
-use muslin_lake::Staging;
-use muslin_managed::Store;
+use crate::platform::Native;
+use case_files::{Engine, Mailbox};
 use parking_lot::Mutex;
 use relational::session::{self, Event, Request};
-use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 use tsql_catalog::Edition;
@@ -16,12 +13,7 @@ use tsql_values::CollationName;
 
 pub struct Workspace {
     pub databases: Mutex<Vec<DatabaseItem>>,
-    /// Each file's content, by what its location ends in.
-    pub files: Mutex<HashMap<String, Vec<u8>>>,
-    store: Arc<Store>,
-    context: Context,
-    _runtime: tokio::runtime::Runtime,
-    _folder: tempfile::TempDir,
+    pub engine: Engine,
 }
 
 pub struct Client {
@@ -31,18 +23,7 @@ pub struct Client {
 
 impl Workspace {
     pub fn new() -> Result<Arc<Self>> {
-        // A commit is synced, which costs nothing in memory.
-        let folder = tempfile::tempdir_in("/dev/shm").or_else(|_| tempfile::tempdir())?;
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_time().build()?;
-        let staging = Staging::open(folder.path()).map_err(|it| it.message)?;
-        Ok(Arc::new(Self {
-            databases: Mutex::default(),
-            files: Mutex::default(),
-            store: Store::new(folder.path()),
-            context: Context { staging, cancellation: Default::default(), runtime: runtime.handle().clone() },
-            _runtime: runtime,
-            _folder: folder,
-        }))
+        Ok(Arc::new(Self { databases: Mutex::default(), engine: Engine::new()? }))
     }
 
     pub fn add(&self, name: &str, edition: &str) -> Result<()> {
@@ -68,8 +49,7 @@ impl Workspace {
         let item = item.ok_or_else(|| format!("there is no database `{database}`"))?;
         let name = viewer.unwrap_or("admin").to_owned();
         let login = Login { id: name.clone(), name, groups: Vec::new(), has_control: viewer.is_none() };
-        let mailbox = Arc::new(Mailbox { context: self.context.clone(), events: Default::default() });
-        let connection = self.store.connect(mailbox.clone());
+        let (connection, mailbox) = self.engine.connect();
         let platform =
             Native { connection, mailbox: mailbox.clone(), login, edition: item.edition, workspace: self.clone() };
         let client =

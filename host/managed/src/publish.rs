@@ -17,7 +17,7 @@ use muslin_error::{ErrorKind, Result};
 use muslin_lake::Directory;
 use parking_lot::Mutex;
 use relational::plan::Field;
-use relational::store::TableId;
+use relational::store::{StoredColumn, TableId};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use uuid::Uuid;
@@ -93,8 +93,9 @@ fn folders(item: &Item) -> Folders<'_> {
         let is_name = |name: &str| {
             !matches!(name, "" | "." | "..") && name.len() <= MAX_NAME_BYTES && !name.contains(['\\', '\0'])
         };
-        let names = HashSet::<_>::from_iter(definition.columns.iter().map(|column| column.name.to_lowercase()));
-        let has_sound_columns = names.len() == definition.columns.len() && !names.contains("");
+        let columns = named_columns(table);
+        let names = HashSet::<_>::from_iter(columns.iter().map(|column| column.name.to_lowercase()));
+        let has_sound_columns = names.len() == columns.len() && !names.is_empty();
         if has_sound_columns && folder.split('/').all(is_name) && steps.iter().all(is_free) {
             taken.extend(steps.into_iter().map(|step| (step.0.to_lowercase(), step)));
             folders.insert(folder, (*id, table));
@@ -103,6 +104,10 @@ fn folders(item: &Item) -> Folders<'_> {
         }
     }
     folders
+}
+
+fn named_columns(table: &Table) -> Vec<&StoredColumn> {
+    table.shape.record.definition.columns.iter().filter(|column| !column.name.is_empty()).collect()
 }
 
 fn rename(root: &Directory, old: &str, new: &str) -> Result<bool> {
@@ -135,7 +140,7 @@ fn remove_others(root: &Directory, wanted: &Folders) -> Result<()> {
 
 /// Each file of the table becomes one of the Delta table, and its inline rows one more.
 fn replicate(cx: &Context, directory: &Directory, id: TableId, table: &Table) -> Result<()> {
-    let columns = &table.shape.record.definition.columns;
+    let columns = &named_columns(table);
     let schema = outside::schema(columns.iter().map(|column| (column.name.as_str(), column.data_type)), Reader::Delta)?;
     let fields = Arc::<[_]>::from_iter(columns.iter().map(|column| (Field::Stored(column.id), column.data_type)));
     let types = Arc::<[_]>::from_iter(columns.iter().map(|column| column.data_type));

@@ -6,12 +6,18 @@
 //! Invariant: a column is defined once, except that the inputs of one `Union` may repeat a subtree.
 
 use crate::collation::Collation;
+use crate::json::JsonStep;
+use crate::lenient::Math;
+use crate::search::Search;
 use crate::store::TableId;
 use crate::{Type, Value};
 use serde::{Deserialize, Serialize};
 
 /// Of plans and expressions together.
 pub const MAX_DEPTH: usize = 1_200;
+
+/// See [`AggregateFunction::Quantile`].
+pub const QUANTILE_SCALE: u32 = 1_000_000_000;
 
 pub type ColumnId = u32;
 
@@ -193,7 +199,7 @@ pub enum Arithmetic {
     Remainder,
 }
 
-/// A result that does not fit is the fault `Overflow`. Nothing wraps, and no float is infinite.
+/// A result that does not fit is the fault `Overflow`, except under the rules of [`crate::lenient`].
 #[derive(Clone, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub enum Kernel {
     /// Both operands have the result's type, or all three are any decimals, under the rules of [`crate::decimal`].
@@ -217,11 +223,35 @@ pub enum Kernel {
     /// Of text, a start from 0 and a length, in code points. Both are `Int64` and not negative.
     Substring,
     /// Without spaces at the start, the end, or both.
-    Trim { start: bool, end: bool },
+    Trim {
+        start: bool,
+        end: bool,
+    },
     /// Of any number of texts.
     Concatenate,
     /// An `Int32`, of a `Date` or a `Timestamp`.
     DatePart(DatePart),
+    /// Of two `Int64` or two `Float64`, as `Snap` is.
+    Lenient(Arithmetic),
+    /// Rounds down to a multiple of the second operand.
+    Snap,
+    /// Of a `Float64`.
+    Math(Math),
+    Find(Search),
+    /// Whether a regular expression of the crate `regex` matches anywhere.
+    Matches(String),
+    /// A group of its first match, or null.
+    Capture(String, u32),
+    /// Small letters, or else capitals.
+    LetterCase {
+        is_lower: bool,
+    },
+    /// See [`crate::json::at`].
+    JsonAt(Vec<JsonStep>),
+    /// See [`crate::json::unquote`].
+    Unquote,
+    /// Any values, nulls too, as one `Binary` that [`crate::unpack`] reads. It is never null.
+    Pack,
 }
 
 #[derive(Clone, Copy, Debug, Deserialize, Eq, Hash, PartialEq, Serialize)]
@@ -246,7 +276,7 @@ pub struct Aggregate {
     pub arguments: Vec<Expr>,
     /// Of the rows for which this is equal, only one counts.
     pub distinct: Option<Expr>,
-    /// For `First` and `Concatenate`.
+    /// For `First`, `Pick` and `Concatenate`.
     pub order: Vec<SortKey>,
 }
 
@@ -256,11 +286,17 @@ pub enum AggregateFunction {
     Count,
     /// Gives an `Int64`, a `Float64` or a decimal of precision 38 and the argument's scale. It never wraps.
     Sum,
+    /// The sum of `Int64` or `Float64`, under the rules of [`crate::lenient`].
+    Total,
     Min,
     Max,
     /// The first in `order`, or any if there is none.
     First,
-    /// Of `Text`, with this between.
+    /// Likewise, and even if it is null. Those with one order take one row.
+    Pick,
+    /// Of `Int64` or `Float64`: the least value that this share of them does not exceed, out of [`QUANTILE_SCALE`].
+    Quantile(u32),
+    /// Of `Text` or `Binary`, with this between.
     Concatenate(String),
     /// Of `Float64`.
     Variance {
@@ -299,7 +335,7 @@ pub enum WindowFunction {
     LastValue {
         skips_nulls: bool,
     },
-    /// Any but `First` and `Concatenate`.
+    /// `Count`, `Sum`, `Min`, `Max`, `Variance` or `Xor`.
     Aggregate(AggregateFunction),
 }
 

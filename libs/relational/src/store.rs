@@ -68,6 +68,7 @@ pub struct TableDefinition {
 pub struct StoredColumn {
     /// Its type never changes, and a table never uses it again. In rows from before it was added, it is null.
     pub id: u32,
+    /// A column with none is not published.
     pub name: String,
     pub data_type: Type,
 }

@@ -136,6 +136,11 @@ fn result_type(kernel: &Kernel, operands: &[Type]) -> Option<Type> {
         (Kernel::Length(_), [Text]) | (Kernel::Length(Unit::Bytes), [Binary]) => Int64,
         (Kernel::Concatenate, all) if all.iter().all(|it| *it == Text) => Text,
         (Kernel::DatePart(_), [Date | Timestamp]) => Int32,
+        (Kernel::Lenient(_) | Kernel::Snap, [Int64, Int64]) => Int64,
+        (Kernel::Lenient(_) | Kernel::Snap, [Float64, Float64]) | (Kernel::Math(_), [Float64]) => Float64,
+        (Kernel::Find(_) | Kernel::Matches(_), [Text]) => Boolean,
+        (Kernel::Capture(..) | Kernel::LetterCase { .. } | Kernel::JsonAt(_) | Kernel::Unquote, [Text]) => Text,
+        (Kernel::Pack, _) => Binary,
         _ => return None,
     })
 }

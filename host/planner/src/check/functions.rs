@@ -54,7 +54,10 @@ impl Checker<'_> {
             (Sum, Some(it)) if is_integer(it) => (Type::Int64, it == Type::Int64),
             (Sum, Some(Type::Decimal(precision, scale))) => (Type::Decimal(38, scale), precision > 28),
             (Sum, Some(it @ (Type::Float32 | Type::Float64))) => (Type::Float64, it == Type::Float64),
-            (Min | Max | First, Some(it)) | (Concatenate(_), Some(it @ Type::Text)) => (it, false),
+            (Min | Max | First | Pick, Some(it))
+            | (Concatenate(_), Some(it @ (Type::Text | Type::Binary)))
+            | (Total, Some(it @ (Type::Int64 | Type::Float64)))
+            | (Quantile(_), Some(it @ (Type::Int64 | Type::Timestamp | Type::Float64))) => (it, false),
             (Variance { .. }, Some(Type::Float64)) => (Type::Float64, true),
             (Xor, Some(it)) if is_integer(it) => (it, false),
             (_, given) => return Err(faulty(format_args!("{function:?} does not take {given:?}"))),
@@ -78,7 +81,8 @@ impl Checker<'_> {
             for (id, Aggregate { function, arguments, distinct, order }) in aggregates {
                 let argument = this.argument(arguments, &mut computed)?;
                 let distinct = distinct.as_ref().map(|it| this.operand(it, &mut computed)).transpose()?;
-                let is_ordered = matches!(function, AggregateFunction::First | AggregateFunction::Concatenate(_));
+                use AggregateFunction::{Concatenate, First, Pick};
+                let is_ordered = matches!(function, First | Pick | Concatenate(_));
                 let order = if is_ordered { this.order(order, &mut computed)? } else { Vec::new() };
                 let (column, can_overflow) = this.folded(function, argument)?;
                 let fold = Fold { function: function.clone(), argument, distinct, order, can_overflow };
@@ -90,6 +94,7 @@ impl Checker<'_> {
     }
 
     fn windowed(&mut self, window: &Window, computed: &mut Computed) -> Result<(Column, Windowed)> {
+        use AggregateFunction::{Concatenate, First, Pick, Quantile, Total};
         use WindowFunction::*;
         let Window { function, frame, .. } = window;
         let (argument, offset) = match (function, &window.arguments[..]) {
@@ -103,12 +108,12 @@ impl Checker<'_> {
         }
         let mut plain = |data_type| (self.query.define(data_type, Lineage::NeverNull), false);
         let (column, can_overflow) = match function {
-            Tile(0) | Aggregate(AggregateFunction::First | AggregateFunction::Concatenate(_)) => {
+            Tile(0) | Aggregate(First | Pick | Total | Quantile(_) | Concatenate(_)) => {
                 return Err(faulty(format_args!("there is no window {function:?}")));
             }
             RowNumber | Rank | DenseRank | Tile(_) => plain(Type::Int64),
             PercentRank | CumulativeShare => plain(Type::Float64),
-            Shift { .. } | FirstValue { .. } | LastValue { .. } => self.folded(&AggregateFunction::First, argument)?,
+            Shift { .. } | FirstValue { .. } | LastValue { .. } => self.folded(&First, argument)?,
             Aggregate(function) => self.folded(function, argument)?,
         };
         if frame.has_peers && [frame.start, frame.end].into_iter().flatten().any(|rows| rows != 0) {

@@ -2,8 +2,10 @@
 
 mod cast;
 mod compare;
+mod lenient;
 mod numbers;
 mod pattern;
+mod search;
 mod text;
 mod time;
 
@@ -12,7 +14,7 @@ pub use numbers::finite;
 
 use crate::tree::{Expr, Op};
 use crate::{OrFault, faulty};
-use arrow::array::{Array, ArrayRef, AsArray, Datum, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, BinaryViewBuilder, Datum, UInt32Array};
 use arrow::compute;
 use relational::plan::Kernel;
 use relational::store::Result;
@@ -70,6 +72,9 @@ pub fn apply(expr: &Expr, args: &[Vector]) -> Result<Vector> {
             numbers::calculate(*operation, (left, from(0)), (right, from(1)), *to, count)?
         }
         (Op::Kernel(Kernel::Substring), [text, start, length]) => text::substring(text, start, length, count)?,
+        (Op::Kernel(Kernel::Lenient(operation)), [left, right]) => lenient::calculate(*operation, left, right, count),
+        (Op::Kernel(Kernel::Snap), [values, steps]) => lenient::snap(values, steps, count),
+        (Op::Kernel(Kernel::Pack), _) => pack(args, count)?,
         (Op::Kernel(Kernel::Concatenate), _) => text::concatenate(args, count)?,
         (Op::Kernel(kernel), [Vector { array, .. }]) => match kernel {
             Kernel::Cast(to) => cast::cast(array, from(0), *to)?,
@@ -80,10 +85,31 @@ pub fn apply(expr: &Expr, args: &[Vector]) -> Result<Vector> {
             Kernel::Like(like) => Arc::new(pattern::like(array.as_string_view(), like)),
             Kernel::Length(unit) => text::length(array, *unit),
             Kernel::Trim { start, end } => text::trim(array, *start, *end),
+            Kernel::Math(function) => lenient::math(array, *function),
+            Kernel::Find(wanted) => search::find(array, wanted),
+            Kernel::Matches(pattern) => search::matches(array, pattern)?,
+            Kernel::Capture(pattern, group) => search::capture(array, pattern, *group as usize)?,
+            Kernel::LetterCase { is_lower: true } => search::map(array, |it| Some(it.to_lowercase().into())),
+            Kernel::LetterCase { .. } => search::map(array, |it| Some(it.to_uppercase().into())),
+            Kernel::JsonAt(path) => search::json_at(array, path),
+            Kernel::Unquote => search::map(array, relational::json::unquote),
             Kernel::DatePart(part) => time::part(array, from(0), *part),
             _ => return Err(faulty("a kernel lacks operands")),
         },
         _ => return Err(faulty("an expression has no kernel")),
     };
     Ok(Vector { array, is_constant: rows.is_none() })
+}
+
+fn pack(args: &[Vector], rows: usize) -> Result<ArrayRef> {
+    let columns = args.iter().map(|it| muslin_columnar::values(&it.array)).collect::<Result<Vec<_>>>()?;
+    let (mut packed, mut bytes) = (BinaryViewBuilder::with_capacity(rows), Vec::new());
+    for row in 0..rows {
+        bytes.clear();
+        for (arg, values) in args.iter().zip(&columns) {
+            bytes = relational::pack(&values[arg.place(row)], bytes).map_err(faulty)?;
+        }
+        packed.try_append_value(&bytes).or_fault()?;
+    }
+    Ok(Arc::new(packed.finish()))
 }

@@ -74,7 +74,7 @@ fn single_share(query: &Query, condition: &Expr) -> f64 {
         Op::Or => 1.0 - condition.args.iter().map(|it| 1.0 - share_of(it)).product::<f64>(),
         Op::Not => (1.0 - share_of(&condition.args[0])).max(0.01),
         Op::IsNull if !query.may_be_null(&condition.args[0]) => 0.0,
-        Op::IsNull | Op::Kernel(Kernel::Like(_)) => MATCHING_SHARE,
+        Op::IsNull | Op::Kernel(Kernel::Like(_) | Kernel::Find(_) | Kernel::Matches(_)) => MATCHING_SHARE,
         Op::Compare(Comparison::Equal | Comparison::Same) => one_value(&condition.args),
         Op::Compare(Comparison::NotEqual) => (1.0 - one_value(&condition.args)).max(0.01),
         Op::InList(values) => (values.len() as f64 * one_value(&condition.args)).min(1.0),

@@ -63,7 +63,8 @@ impl Simplifier<'_> {
             {
                 fold = Fold::of(if only.is_descending { Max } else { Min }, Some(argument));
             }
-            let key = keys.iter().find(|it| Some(it.1) == fold.argument && matches!(fold.function, First | Min | Max));
+            let key =
+                keys.iter().find(|it| Some(it.1) == fold.argument && matches!(fold.function, First | Pick | Min | Max));
             if self.is_new(column, key.map(|it| it.0).or_else(|| folds.iter().find(|it| it.1 == fold).map(|it| it.0))) {
                 folds.push((column, fold));
             }

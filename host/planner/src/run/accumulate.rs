@@ -1,9 +1,8 @@
 //! The aggregates, each over all groups at once.
 
 use super::group::Groups;
-use super::ranked::{Firsts, Ranking, Texts};
+use super::ranked::{Firsts, Joined, Quantiles, Ranking};
 use super::{Batch, Job, position};
-use crate::kernels::finite;
 use crate::tree::{Column, Fold, Order};
 use crate::{OrFault, faulty};
 use arrow::array::{Array, ArrayRef, AsArray, Int64Array, PrimitiveArray, UInt64Array};
@@ -12,6 +11,7 @@ use arrow::datatypes::{ArrowPrimitiveType, DataType, Decimal128Type, Float64Type
 use muslin_columnar::arrow_type;
 use relational::Type;
 use relational::decimal::power_of_ten;
+use relational::lenient;
 use relational::plan::AggregateFunction;
 use relational::store::{Fault, Result};
 use std::sync::Arc;
@@ -22,22 +22,41 @@ pub trait Accumulator: Send {
 
     fn bytes(&self) -> usize;
 
-    fn finish(self: Box<Self>, count: usize) -> Result<ArrayRef>;
+    /// An array for each of its folds.
+    fn finish(self: Box<Self>, count: usize) -> Result<Vec<ArrayRef>>;
 }
 
-pub fn accumulator(job: &Job, columns: &[Column], result: Column, fold: &Fold) -> Result<Box<dyn Accumulator>> {
+/// Whether one accumulator computes both, and so ranks or holds its rows once.
+pub fn are_shared(a: &Fold, b: &Fold) -> bool {
+    use AggregateFunction::{Pick, Quantile};
+    a.distinct == b.distinct
+        && match (&a.function, &b.function) {
+            (Pick, Pick) => a.order == b.order,
+            (Quantile(_), Quantile(_)) => a.argument == b.argument,
+            _ => false,
+        }
+}
+
+/// There is at least one fold, and all [`are_shared`].
+pub fn accumulator(job: &Job, columns: &[Column], folds: &[(Column, Fold)]) -> Result<Box<dyn Accumulator>> {
     use AggregateFunction::*;
-    let (argument, to) = (fold.argument.map(|it| position(columns, it)).transpose()?, job.query.type_of(result));
+    let (fold, to) = (&folds[0].1, job.query.type_of(folds[0].0));
+    let typed = |it: Column| Ok((position(columns, it)?, job.query.type_of(it)));
+    let arguments = folds.iter().filter_map(|it| it.1.argument).map(typed).collect::<Result<Vec<_>>>()?;
+    let argument = arguments.first().map(|it| it.0);
     let ranking = |order: &[Order]| Ranking::new(job, columns, order);
     let by_value = |is_descending| Vec::from_iter(fold.argument.map(|column| Order { column, is_descending }));
+    let shares = || folds.iter().map(|it| if let Quantile(share) = it.1.function { share } else { 0 }).collect();
     let plain: Box<dyn Accumulator> = match (&fold.function, argument) {
         (Count, _) => Box::new(Counts { argument, counts: Vec::new() }),
         (_, None) => return Err(faulty("an aggregate has no argument")),
-        (Concatenate(separator), Some(argument)) => Box::new(Texts::new(argument, ranking(&fold.order)?, separator)),
-        (First, Some(argument)) => Box::new(Firsts::new(argument, ranking(&fold.order)?, to)),
+        (Concatenate(separator), Some(it)) => Box::new(Joined::new(it, to, ranking(&fold.order)?, separator)),
+        (First | Pick, _) => Box::new(Firsts::new(arguments, fold.function == First, ranking(&fold.order)?)),
+        (Quantile(_), Some(it)) if to == Type::Float64 => Box::new(Quantiles::<Float64Type>::new(it, shares())),
+        (Quantile(_), Some(it)) => Box::new(Quantiles::<Int64Type>::new(it, shares())),
         (function, Some(argument)) => match numeric(function, argument, to) {
             Some(accumulator) => accumulator,
-            None => Box::new(Firsts::new(argument, ranking(&by_value(*function == Max))?, to)),
+            None => Box::new(Firsts::new(arguments, true, ranking(&by_value(*function == Max))?)),
         },
     };
     let Some(key) = fold.distinct else { return Ok(plain) };
@@ -68,7 +87,7 @@ impl Spread {
 pub fn narrowed<T: ArrowPrimitiveType>(values: PrimitiveArray<T>, to: Type) -> Result<ArrayRef> {
     match arrow_type(to) {
         decimal @ DataType::Decimal128(..) => Ok(Arc::new(values.with_data_type(decimal))),
-        other => finite(widened(&(Arc::new(values) as ArrayRef), &other)?, to),
+        other => widened(&(Arc::new(values) as ArrayRef), &other),
     }
 }
 
@@ -97,11 +116,16 @@ fn numeric(function: &AggregateFunction, argument: usize, to: Type) -> Option<Bo
         };
     }
     let overflow = move || Fault::Overflow(to);
+    let finite = move |it: Option<f64>| if it.is_none_or(f64::is_finite) { Ok(it) } else { Err(overflow()) };
     Some(match (function, arrow_type(to)) {
         (Sum, DataType::Int64) => folding!(Int64Type, 0, |sum: i128, it: i64| sum + i128::from(it), move |it: i128| {
             i64::try_from(it).map(Some).map_err(|_| overflow())
         }),
-        (Sum, DataType::Float64) => folding!(Float64Type, 0.0, |sum: f64, it: f64| sum + it, whole),
+        (Sum, DataType::Float64) => {
+            folding!(Float64Type, 0.0, |sum: f64, it: f64| sum + it, move |it| finite(Some(it)))
+        }
+        (Total, DataType::Int64) => folding!(Int64Type, 0, i64::wrapping_add, whole),
+        (Total, _) => folding!(Float64Type, 0.0, |sum: f64, it: f64| sum + it, |it| whole(lenient::plain(it))),
         // The least number is no decimal, so it can stand for an overflow.
         (Sum, _) => folding!(
             Decimal128Type,
@@ -116,13 +140,13 @@ fn numeric(function: &AggregateFunction, argument: usize, to: Type) -> Option<Bo
         (Xor, _) => folding!(Int64Type, 0, |all: i64, it: i64| all ^ it, whole),
         (&Variance { is_sample }, _) => {
             folding!(Float64Type, Spread::default(), |all: Spread, it| all.with(Spread::of(it)), move |it: Spread| {
-                Ok(it.variance(is_sample))
+                finite(it.variance(is_sample))
             })
         }
         (Min, DataType::Decimal128(..)) => folding!(Decimal128Type, i128::MAX, i128::min, whole),
         (Max, DataType::Decimal128(..)) => folding!(Decimal128Type, i128::MIN, i128::max, whole),
-        (Min, it) if it.is_floating() => folding!(Float64Type, f64::MAX, f64::min, whole),
-        (Max, it) if it.is_floating() => folding!(Float64Type, f64::MIN, f64::max, whole),
+        (Min, it) if it.is_floating() => folding!(Float64Type, f64::INFINITY, f64::min, whole),
+        (Max, it) if it.is_floating() => folding!(Float64Type, f64::NEG_INFINITY, f64::max, whole),
         (Min, it) if it.is_primitive() => folding!(Int64Type, i64::MAX, i64::min, whole),
         (Max, it) if it.is_primitive() => folding!(Int64Type, i64::MIN, i64::max, whole),
         _ => return None,
@@ -153,9 +177,9 @@ impl Accumulator for Counts {
         size_of_val(&self.counts[..])
     }
 
-    fn finish(mut self: Box<Self>, count: usize) -> Result<ArrayRef> {
+    fn finish(mut self: Box<Self>, count: usize) -> Result<Vec<ArrayRef>> {
         self.counts.resize(count, 0);
-        Ok(Arc::new(Int64Array::from(self.counts)))
+        Ok(vec![Arc::new(Int64Array::from(self.counts))])
     }
 }
 
@@ -200,7 +224,7 @@ where
         size_of_val(&self.states[..]) + self.is_seen.len()
     }
 
-    fn finish(self: Box<Self>, count: usize) -> Result<ArrayRef> {
+    fn finish(self: Box<Self>, count: usize) -> Result<Vec<ArrayRef>> {
         let (mut values, mut is_valid) = (vec![T::Native::default(); count], self.is_seen);
         is_valid.resize(count, false);
         for ((state, value), is_valid) in self.states.into_iter().zip(&mut values).zip(&mut is_valid).filter(|it| *it.1)
@@ -209,7 +233,7 @@ where
             (*value, *is_valid) = (result.unwrap_or_default(), result.is_some());
         }
         let nulls = is_valid.contains(&false).then(|| is_valid.into());
-        narrowed(PrimitiveArray::<T>::new(values.into(), nulls), self.to)
+        Ok(vec![narrowed(PrimitiveArray::<T>::new(values.into(), nulls), self.to)?])
     }
 }
 
@@ -235,7 +259,7 @@ impl Accumulator for Distinct {
         self.seen.bytes() + self.plain.bytes()
     }
 
-    fn finish(self: Box<Self>, count: usize) -> Result<ArrayRef> {
+    fn finish(self: Box<Self>, count: usize) -> Result<Vec<ArrayRef>> {
         self.plain.finish(count)
     }
 }

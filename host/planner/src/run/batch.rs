@@ -43,7 +43,11 @@ impl Batch {
 
     /// None is empty or larger than [`BATCH_ROWS`].
     pub fn pieces(self) -> impl Iterator<Item = Self> + Send {
-        (0..self.rows).step_by(BATCH_ROWS).map(move |start| self.slice(start, BATCH_ROWS.min(self.rows - start)))
+        self.pieces_of(BATCH_ROWS)
+    }
+
+    pub fn pieces_of(self, rows: usize) -> impl Iterator<Item = Self> + Send {
+        (0..self.rows).step_by(rows).map(move |start| self.slice(start, rows.min(self.rows - start)))
     }
 
     pub fn take(&self, rows: &UInt32Array) -> Result<Self> {

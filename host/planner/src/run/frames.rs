@@ -1,6 +1,7 @@
 //! Aggregates over sliding frames, in time that does not depend on a frame's size.
 
 use super::accumulate::{Spread, narrowed, widened};
+use crate::kernels::finite;
 use crate::{OrFault, faulty};
 use arrow::array::{Array, ArrayRef, AsArray, Decimal128Array, Float64Array, Int64Array, UInt64Array, make_comparator};
 use arrow::compute::{self, SortOptions};
@@ -50,7 +51,7 @@ pub fn aggregate(
                     .collect(),
                 _ => frames.slide(|row| values.value(row), |a, b| a + b).collect(),
             };
-            narrowed(results, to)
+            finite(narrowed(results, to)?, to)
         }
         (Sum | Xor, _) => {
             let values = widened(values, &DataType::Int64)?;

@@ -3,7 +3,7 @@
 //! Threads each group their own rows, and then deal their results out by key to be grouped again. Where results cannot
 //! be combined, the rows themselves are dealt out.
 
-use super::accumulate::{Accumulator, accumulator};
+use super::accumulate::{Accumulator, accumulator, are_shared};
 use super::flow::{Flow, Part, after, lazy};
 use super::{Batch, Job, fusion, positions};
 use crate::OrFault;
@@ -139,35 +139,49 @@ pub fn deal(input: Flow, keys: &[Column]) -> Result<Flow> {
     Ok(Flow { job: input.job, columns: input.columns, parts })
 }
 
-pub fn group(input: Flow, keys: &[(Column, Column)], folds: Vec<(Column, Fold)>) -> Result<Flow> {
+pub fn group(input: Flow, keys: &[(Column, Column)], mut folds: Vec<(Column, Fold)>) -> Result<Flow> {
     let (own, given): (Vec<_>, Vec<_>) = keys.iter().copied().unzip();
-    let again = folds.iter().map(|(column, fold)| Some((*column, Fold::of(combining(fold)?, Some(*column)))));
-    match again.collect::<Option<Vec<_>>>().filter(|_| input.parts.len() > 1) {
-        Some(again) => group_parts(deal(group_parts(input, &own, &given, folds)?, &own)?, &own, &own, again),
-        None => group_parts(deal(input, &given)?, &own, &given, folds),
+    let pick = folds.iter().map(|it| &it.1).find(|it| it.function == AggregateFunction::Pick).cloned();
+    let again = folds.iter().map(|(column, fold)| Some((*column, combining(*column, fold, pick.as_ref())?)));
+    let Some(again) = again.collect::<Option<Vec<_>>>().filter(|_| input.parts.len() > 1) else {
+        return group_parts(deal(input, &given)?, &own, &given, folds);
+    };
+    // A picked row is ranked again, so it brings the columns of its order along, under their own names.
+    if let Some(pick) = pick {
+        folds.extend(pick.order.iter().map(|it| (it.column, Fold { argument: Some(it.column), ..pick.clone() })));
     }
+    group_parts(deal(group_parts(input, &own, &given, folds)?, &own)?, &own, &own, again)
 }
 
-/// What makes one result of several.
-fn combining(fold: &Fold) -> Option<AggregateFunction> {
+/// What makes one result of the several in `column`.
+fn combining(column: Column, fold: &Fold, first_pick: Option<&Fold>) -> Option<Fold> {
     use AggregateFunction::*;
-    match fold.function {
-        _ if fold.distinct.is_some() || !fold.order.is_empty() => None,
-        Count | Sum => Some(Sum),
-        Min | Max | First | Xor => Some(fold.function.clone()),
-        Concatenate(_) | Variance { .. } => None,
-    }
+    let function = match fold.function {
+        _ if fold.distinct.is_some() => return None,
+        Pick if are_shared(fold, first_pick?) => Pick,
+        _ if !fold.order.is_empty() => return None,
+        Count | Sum => Sum,
+        Total | Min | Max | First | Xor => fold.function.clone(),
+        Pick | Quantile(_) | Concatenate(_) | Variance { .. } => return None,
+    };
+    Some(Fold { order: fold.order.clone(), ..Fold::of(function, Some(column)) })
 }
 
 fn group_parts(input: Flow, own: &[Column], given: &[Column], folds: Vec<(Column, Fold)>) -> Result<Flow> {
-    let keys = positions(&input.columns, given.iter().copied())?;
+    let (keys, mut sets) = (positions(&input.columns, given.iter().copied())?, Vec::<Vec<(Column, Fold)>>::new());
+    for fold in folds {
+        match sets.iter_mut().find(|set| are_shared(&set[0].1, &fold.1)) {
+            Some(set) => set.push(fold),
+            None => sets.push(vec![fold]),
+        }
+    }
     let parts = input.parts.into_iter().map(|part| {
-        let accumulators = folds.iter().map(|(column, fold)| accumulator(&input.job, &input.columns, *column, fold));
+        let accumulators = sets.iter().map(|set| accumulator(&input.job, &input.columns, set));
         let (job, keys, accumulators) = (input.job.clone(), keys.clone(), accumulators.collect::<Result<_>>()?);
         Ok(lazy(move || group_part(job, part, &keys, accumulators)))
     });
-    let parts = parts.collect::<Result<_>>()?;
-    Ok(Flow { columns: own.iter().copied().chain(folds.iter().map(|it| it.0)).collect(), parts, job: input.job })
+    let (parts, results) = (parts.collect::<Result<_>>()?, sets.iter().flatten().map(|it| it.0));
+    Ok(Flow { columns: own.iter().copied().chain(results).collect(), parts, job: input.job })
 }
 
 fn group_part(job: Arc<Job>, part: Part, keys: &[usize], mut accumulators: Vec<Box<dyn Accumulator>>) -> Result<Part> {
@@ -185,7 +199,7 @@ fn group_part(job: Arc<Job>, part: Part, keys: &[usize], mut accumulators: Vec<B
         None => return Ok(Box::new(std::iter::empty())),
     };
     for accumulator in accumulators {
-        arrays.push(accumulator.finish(rows)?);
+        arrays.extend(accumulator.finish(rows)?);
     }
     Ok(Box::new(Batch { arrays, rows }.pieces().map(move |it| (&memory, job.check()).1.map(|()| it))))
 }

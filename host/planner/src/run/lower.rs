@@ -12,6 +12,9 @@ use relational::plan::FunctionId;
 use relational::store::Result;
 use std::sync::Arc;
 
+/// In one call of `Expand`. Each may give thousands, which the plugin holds at once.
+const EXPANDED_ROWS: usize = 256;
+
 /// The flow has the wanted columns that the node has, and no others.
 pub fn lower(run: &Arc<Run>, node: Node, wanted: &Set, sieves: Sieves) -> Result<Flow> {
     Lowering { run, keeps_order: false }.node(node, wanted, sieves)
@@ -193,7 +196,13 @@ fn expand(input: Flow, function: FunctionId, arguments: &[Column], added: Vec<Co
         expanded.arrays.extend(columns);
         Ok(expanded)
     };
-    Ok(input.map(columns, || step.clone()))
+    let divided = |part: Part| -> Part {
+        Box::new(part.flat_map(|batch| match batch {
+            Ok(batch) => batch.pieces_of(EXPANDED_ROWS).map(Ok).collect(),
+            fault => vec![fault],
+        }))
+    };
+    Ok(Flow { parts: input.parts.into_iter().map(divided).collect(), ..input }.map(columns, || step.clone()))
 }
 
 fn name(node: &Node) -> String {

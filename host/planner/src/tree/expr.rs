@@ -169,7 +169,7 @@ impl Expr {
     /// It is null if any argument is.
     pub fn is_strict(&self) -> bool {
         matches!(self.op, Op::Not | Op::InList(_) | Op::Kernel(_) | Op::Align | Op::Compare(_))
-            && self.op != Op::Compare(Comparison::Same)
+            && !matches!(self.op, Op::Compare(Comparison::Same) | Op::Kernel(Kernel::Pack))
     }
 
     /// Does not look inside subqueries.

@@ -130,7 +130,14 @@ impl Query {
         match &expr.op {
             Op::Column(column) => !self.is_never_null(*column),
             Op::Literal(value) => value.is_null(),
-            Op::Kernel(Kernel::Parse(_)) => true,
+            Op::Kernel(
+                Kernel::Parse(_)
+                | Kernel::Lenient(_)
+                | Kernel::Snap
+                | Kernel::Capture(..)
+                | Kernel::JsonAt(_)
+                | Kernel::Unquote,
+            ) => true,
             _ if expr.is_strict() => expr.args.iter().any(|it| self.may_be_null(it)),
             _ => true,
         }

@@ -91,7 +91,7 @@ fn data_types(call: &Call) -> Result<Vec<Listing>> {
     let mut rows = Vec::new();
     for facts in CODES.iter().filter_map(|(name, _)| call.catalog.type_by_name(name)) {
         let code = call.odbc_type(&facts).code;
-        if wanted.is_none_or(|wanted| wanted == code.into()) {
+        if wanted.is_none_or(|wanted| wanted == i32::from(code)) {
             rows.push((code, data_type(call, &facts, false)));
             if facts.base.ends_with("int") || matches!(facts.base, "decimal" | "numeric") {
                 rows.push((code, data_type(call, &facts, true)));
