@@ -11,6 +11,7 @@ UV = UV_SYSTEM_CERTS=true $(VENV)/bin/uv
 NODE = $(CACHE)/node-$(firstword $(shell cksum e2e/package.json))
 SEAWEEDFS = $(CACHE)/seaweedfs
 DBT = $(CACHE)/dbt-$(firstword $(shell cksum e2e/clients/dbt/requirements.txt))
+KUSTO = $(CACHE)/kusto-$(firstword $(shell cksum e2e/clients/kusto/requirements.txt))
 KERNEL = $(CACHE)/kernel-types-$(firstword $(shell cksum sidecars/kernel/python/requirements.txt))
 SPARK_SOURCES = e2e/clients/spark/requirements.txt sidecars/kernel/python/requirements.txt \
   sidecars/kernel/cluster/pom.xml sidecars/kernel/cluster/src/main/java/muslin/SessionToken.java
@@ -35,11 +36,11 @@ test: build $(VENV)/ready
 	$(PYTEST) -m "not slow"
 
 # Also needs the Debian packages that .ci/run installs.
-test-slow: build $(VENV)/ready $(NODE)/ready $(SEAWEEDFS)/bin/weed $(DBT)/ready $(GO)/bin/go $(SPARK)/ready
+test-slow: build $(VENV)/ready $(NODE)/ready $(SEAWEEDFS)/bin/weed $(DBT)/ready $(KUSTO)/ready $(GO)/bin/go $(SPARK)/ready
 	$(GO_VARIABLES) $(GO)/bin/go -C e2e/clients/go mod download
 	$(call BUILD_PLUGIN,$(DEBUG),unruly)
 	PATH="$(VENV)/bin:$(NODE)/node_modules/.bin:$(SEAWEEDFS)/bin:$(DBT)/bin:$(GO)/bin:$$PATH" \
-	  $(GO_VARIABLES) APACHE_SPARK=$(SPARK) $(PYTEST) -m slow
+	  $(GO_VARIABLES) APACHE_SPARK=$(SPARK) KUSTO_PYTHON=$(KUSTO)/bin/python $(PYTEST) -m slow
 
 lint: wasm-target $(VENV)/ready $(NODE)/ready $(KERNEL)/ready
 	cargo fmt --all --check
@@ -55,17 +56,19 @@ lint: wasm-target $(VENV)/ready $(NODE)/ready $(KERNEL)/ready
 conformance: build $(VENV)/ready
 	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py expressions --floor 100
 	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py tsql --floor 99.6
+	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py kql --skip '^geo-' --floor 98.6
 	$(PYTHON) e2e/targets/corpus.py $(DEBUG) $(SUITES)/corpus --floor 81
 	$(PYTHON) e2e/targets/api.py $(DEBUG) $(SUITES) --floor 116
 
 # REPOS holds checkouts of public repositories, each named `owner+name`.
 targets: build $(VENV)/ready
 	$(PYTHON) e2e/targets/run.py $(DEBUG) $(or $(REPOS),$(error set REPOS=DIR))
+	$(PYTHON) e2e/targets/real_time.py $(DEBUG) $(REPOS)
 
 # Runs every benchmark, and then fails if any missed a target.
 bench: release $(VENV)/ready $(SPARK)/ready
 	$(call BUILD_PLUGIN,$(RELEASE),numbers)
-	@missed=; for script in run server plugins sql kernel; do \
+	@missed=; for script in run server plugins sql kql kernel; do \
 	  CACHE=$(CACHE) APACHE_SPARK=$(SPARK) $(PYTHON) e2e/bench/$$script.py $(RELEASE) || missed="$$missed $$script.py"; \
 	done; test -z "$$missed" || { echo "missed:$$missed"; exit 1; }
 
@@ -111,10 +114,12 @@ $(NODE)/ready:
 $(SEAWEEDFS)/bin/weed:
 	micromamba create --yes --quiet --prefix $(SEAWEEDFS) --channel conda-forge seaweedfs=4.18
 
-# Its pins clash with the other clients'.
-$(DBT)/ready:
-	python3 -m venv $(DBT)
-	$(DBT)/bin/pip install --quiet --no-deps --requirement e2e/clients/dbt/requirements.txt
+# Their pins clash with the other clients'.
+$(DBT)/ready: CLIENT = dbt
+$(KUSTO)/ready: CLIENT = kusto
+$(DBT)/ready $(KUSTO)/ready:
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-deps --requirement e2e/clients/$(CLIENT)/requirements.txt
 	touch $@
 
 # Apache Spark, with the kernel's versions of what its Python workers import, and its extra jars.

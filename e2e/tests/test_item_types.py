@@ -92,12 +92,9 @@ def test_a_payload_that_cannot_be_kept_creates_nothing(remote, kind, payload, st
 def test_an_address_that_is_not_served_cannot_resolve(remote):
     mirror = create(remote, "mirroredDatabases", definition=definition({"mirroring.json": {}}))
     endpoint = properties(remote, mirror)["sqlEndpointProperties"]
-    hosts = [
-        properties(remote, create(remote, "eventhouses"))["ingestionServiceUri"],
-        properties(remote, create(remote, "cosmosDbDatabases"))["serverFqdn"],
-    ]
+    host = properties(remote, create(remote, "cosmosDbDatabases"))["serverFqdn"]
     assert endpoint["connectionString"].startswith("localhost,")
-    assert all(host.endswith(".not-served-by-muslin.invalid") for host in hosts)
+    assert host.endswith(".not-served-by-muslin.invalid")
     assert remote.call("POST", f"/sqlEndpoints/{endpoint['id']}/refreshMetadata") == {"value": []}
     assert remote.call("POST", f"{mirror}/getMirroringStatus") == {"status": "Initialized"}
     tables = remote.call("POST", f"{mirror}/getTablesMirroringStatus")

@@ -46,7 +46,9 @@ pub fn interfaces(manifest: &Manifest) -> Vec<&'static str> {
         ("connector", !manifest.connectors.is_empty()),
         ("item-type", !manifest.item_types.is_empty()),
         ("language", manifest.item_types.iter().any(|known| known.queryable)),
+        ("reactor", manifest.item_types.iter().any(|known| known.reacts)),
         ("routes", !manifest.routes.is_empty()),
+        ("service", !manifest.services.is_empty()),
         ("sessions", manifest.item_types.iter().any(|known| known.sessions)),
     ];
     provided.into_iter().filter_map(|(interface, is_provided)| is_provided.then_some(interface)).collect()

@@ -42,6 +42,8 @@ pub struct Item {
     pub loaded: Option<String>,
     /// Whether a client has changed it since.
     pub is_edited: bool,
+    /// Who did. `None` stands for the administrator, whose folder it is.
+    pub editor_id: Option<Uuid>,
     /// A definition that is not stored yet, which this value shows in place of the stored one.
     #[serde(skip)]
     pub proposed_parts: Option<Arc<Parts>>,

@@ -23,7 +23,7 @@ pub use change::Change;
 pub use connections::{Binding, Connection, Connections, Credentials, LOOPBACK_NAMES, host_matches};
 pub use item::{Item, MAX_PART_BYTES, Parts};
 pub use load::{Draft, ItemDraft, Precedence, WorkspaceDraft};
-pub use principals::{Principal, PrincipalKind, Role};
+pub use principals::{Chain, Principal, PrincipalKind, Role};
 pub use project::{ConnectionSecret, Grantee, Project, Secret, Vault};
 pub use references::{Scope, is_same_name};
 pub use saved_connection::{ConnectionRole, Encryption, PrivacyLevel, SavedConnection, Target};

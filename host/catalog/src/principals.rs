@@ -48,13 +48,19 @@ pub struct Principal {
     pub groups: Vec<Uuid>,
     /// The project that declares it. See [`crate::Project::origin`].
     pub origin: Option<String>,
+    /// Set only on the copy that a triggered job acts as.
+    #[serde(skip)]
+    pub chain: Option<Chain>,
 }
+
+/// The event that began a chain of triggered jobs, and how many links it has.
+pub type Chain = (Uuid, u32);
 
 impl Principal {
     pub fn new(kind: PrincipalKind, name: &str) -> Self {
         let id = Uuid::new_v5(&PRINCIPALS, name.to_lowercase().as_bytes());
-        let (upn, client_id, client_secret, groups, origin) = Default::default();
-        Self { id, kind, name: name.to_owned(), upn, client_id, client_secret, groups, origin }
+        let (upn, client_id, client_secret, groups, origin, chain) = Default::default();
+        Self { id, kind, name: name.to_owned(), upn, client_id, client_secret, groups, origin, chain }
     }
 
     /// The service principal that is Admin of every workspace, and that commands act as by default.

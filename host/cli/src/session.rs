@@ -49,8 +49,9 @@ impl Session {
         let (cache_dir, registry) =
             (std::path::absolute(&settings.cache_dir).or_fail("the cache")?, settings.registry()?);
         let events = Arc::new(Events::open(&data_dir));
-        let log = events.clone();
-        let lake = Lake::open(&data_dir, Arc::new(move |writes| log.record(writes)))?;
+        let reactions = Arc::new(muslin_runtime::Reactions::default());
+        let (log, listeners) = (events.clone(), reactions.clone());
+        let lake = Lake::open(&data_dir, Arc::new(move |writes| log.record(writes).map(|()| listeners.hear(writes))))?;
         let (catalog, compiler) = std::thread::scope(|scope| {
             let opening = scope.spawn(|| Catalog::open(&data_dir));
             let compiler = Compiler::new(&settings.cache_dir);
@@ -71,6 +72,7 @@ impl Session {
             lake,
             history,
             events,
+            reactions,
             jobs,
         });
         Ok(Self { gateway: Gateway::new(host.clone(), page_size), host })

@@ -8,10 +8,13 @@
 //!
 //! Invariant: each service checks tokens itself, so no way in skips that.
 
+#[cfg(target_os = "linux")]
+mod acknowledging;
 mod callbacks;
 mod draining;
 mod events;
 mod guard;
+mod item_services;
 mod listener;
 mod proxy;
 mod routing;

@@ -97,6 +97,9 @@ impl Listener {
         let mut first = [0];
         match socket.peek(&mut first).await {
             Ok(1) if first == [HANDSHAKE] => self.secure(socket, Entrance::Secure).await,
+            // The start of CONNECT.
+            #[cfg(target_os = "linux")]
+            Ok(1) if first == *b"C" => self.converse(crate::acknowledging::promptly(socket), Entrance::Plain).await,
             _ => self.converse(socket, Entrance::Plain).await,
         }
     }

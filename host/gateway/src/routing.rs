@@ -2,7 +2,7 @@
 
 use crate::guard::{self, Address, refusal};
 use crate::listener::Entrance;
-use crate::{Gateway, sign_in, vault};
+use crate::{Gateway, item_services, sign_in, vault};
 use axum::Router;
 use axum::body::Body;
 use axum::response::Response;
@@ -63,7 +63,8 @@ impl Gateway {
         };
         *request.uri_mut() = uri;
         let routers = self.routers();
-        let router = match service {
+        let router = match &service {
+            Service::OfItem(name, host) => return item_services::answer(&self.host, name, host, request).await,
             Service::SignIn => &routers.sign_in,
             Service::Api => &routers.api,
             Service::Dfs | Service::Blob | Service::Storage => &routers.storage,

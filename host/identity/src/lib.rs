@@ -8,6 +8,7 @@ mod certificates;
 mod clients;
 mod secrets;
 mod services;
+mod shared_keys;
 mod tokens;
 pub mod vaults;
 
@@ -15,6 +16,7 @@ pub use certificates::Authority;
 pub use clients::is_same_secret;
 pub use secrets::Secrets;
 pub use services::{BaseUrl, Service, hosts};
+pub use shared_keys::Proof;
 pub use tokens::{Audience, JOB_TOKEN_LIFETIME, TOKEN_LIFETIME};
 
 use muslin_error::Result;

@@ -25,6 +25,8 @@ pub enum Service {
     /// OneLake at an address that serves both of its APIs, so the request's shape tells which is meant.
     Storage,
     Vault(String),
+    /// One that a plugin may serve for an item: its name, and the whole host.
+    OfItem(String, String),
 }
 
 /// Among every request's extensions: what a link back to the same service starts with. It ends with no slash.
@@ -45,6 +47,20 @@ impl Service {
             _ if is_or_regional(hosts::DFS) => Some(Self::Dfs),
             _ if is_or_regional(hosts::BLOB) => Some(Self::Blob),
             _ if is_or_regional("api.onelake.fabric.microsoft.com") => Some(Self::Storage),
+            // An item's id, or else a name and a zone, as on Fabric.
+            _ if let Some(start) = host.strip_suffix(".fabric.microsoft.com") => {
+                let has_id = |it: &str| {
+                    it.get(it.len().saturating_sub(36)..)
+                        .is_some_and(|it| it.contains('-') && it.parse::<uuid::Uuid>().is_ok())
+                };
+                let is_zone = |it: &str| it.strip_prefix('z').is_some_and(|it| it.parse::<u8>().is_ok());
+                let name = match Vec::from_iter(start.split('.'))[..] {
+                    [item, name] if has_id(item) => name,
+                    [_, zone, name] if is_zone(zone) => name,
+                    _ => return None,
+                };
+                start.split('.').all(is_label).then(|| Self::OfItem(name.into(), host.into()))
+            }
             _ => {
                 let name = host.strip_suffix(hosts::VAULTS)?.strip_suffix('.')?;
                 is_label(name).then(|| Self::Vault(name.to_owned()))
@@ -52,10 +68,10 @@ impl Service {
         }
     }
 
-    /// `None` for a service that takes no token.
+    /// `None` for a service that takes no token, or whose plugin says which.
     pub fn audience(&self) -> Option<Audience> {
         match self {
-            Self::SignIn => None,
+            Self::SignIn | Self::OfItem(..) => None,
             Self::Api => Some(Audience::Fabric),
             Self::Dfs | Self::Blob | Self::Storage => Some(Audience::Storage),
             Self::Vault(_) => Some(Audience::Vault),

@@ -63,6 +63,7 @@ pub(crate) struct Signer {
 struct Claims {
     aud: String,
     oid: Uuid,
+    chain: Option<muslin_catalog::Chain>,
 }
 
 impl Identity {
@@ -90,6 +91,9 @@ impl Identity {
             "iat": now, "nbf": now, "exp": now.saturating_add_unsigned(lifetime.as_secs()), "uti": Uuid::new_v4(),
             "oid": principal.id, "sub": principal.id, "appid": client_id, "azp": client_id, "idtyp": "app",
         });
+        if let Some(chain) = principal.chain {
+            claims["chain"] = json!(chain);
+        }
         if let Some(upn) = &principal.upn {
             for (name, value) in
                 [("idtyp", "user"), ("upn", upn), ("preferred_username", upn), ("name", &principal.name)]
@@ -103,6 +107,11 @@ impl Identity {
 
     /// Who an `Authorization` header belongs to. A refusal is `Denied`, with Fabric's code for the cause.
     pub fn authenticate(&self, view: &View, header: Option<&[u8]>, accepted: &[Audience]) -> Result<Arc<Principal>> {
+        self.authenticate_for(view, header, &Vec::from_iter(accepted.iter().map(|audience| audience.resource())))
+    }
+
+    /// Likewise, for any resources.
+    pub fn authenticate_for(&self, view: &View, header: Option<&[u8]>, accepted: &[&str]) -> Result<Arc<Principal>> {
         let refuse = |code, message: &str| Error::denied(message).with_code(code);
         let token = header.and_then(|header| header.split_at_checked("bearer ".len()));
         let (_, token) = token.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer ")).ok_or_else(|| {
@@ -117,16 +126,20 @@ impl Identity {
             }
             Err(_) => return Err(refuse("InvalidToken", "the token was not signed by this tenant")),
         };
-        if accepted.iter().all(|audience| audience.resource() != claims.aud) {
-            let needed = Vec::from_iter(accepted.iter().map(|audience| audience.resource())).join("` or `");
+        if !accepted.contains(&claims.aud.as_str()) {
+            let needed = accepted.join("` or `");
             return Err(refuse(
                 "InvalidToken",
                 &format!("the token is for `{}`, and this needs `{needed}`", claims.aud),
             ));
         }
-        view.principal(claims.oid)
-            .cloned()
-            .ok_or_else(|| refuse("InvalidToken", "the token's principal no longer exists"))
+        let found = view
+            .principal(claims.oid)
+            .ok_or_else(|| refuse("InvalidToken", "the token's principal no longer exists"))?;
+        Ok(claims.chain.map_or_else(
+            || found.clone(),
+            |chain| Arc::new(Principal { chain: Some(chain), ..Principal::clone(found) }),
+        ))
     }
 }
 

@@ -63,6 +63,14 @@ impl Jobs {
         Ok(Attendance { job, _held: (self.clock.busy(), self.running.token()) })
     }
 
+    pub fn now(&self) -> chrono::DateTime<chrono::Utc> {
+        self.clock.now()
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.running.is_empty()
+    }
+
     pub fn cancel_all(&self) {
         self.clock.stop_skipping();
         self.cancellation.cancel();

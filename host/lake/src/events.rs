@@ -32,6 +32,9 @@ pub struct Event {
     /// Where in the same item a renamed file or folder was.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_path: Option<String>,
+    /// That of the triggered job which wrote, if one did.
+    #[serde(skip)]
+    pub chain: Option<(Uuid, u32)>,
 }
 
 /// The storage root of an item that a directory is in.
@@ -40,6 +43,7 @@ pub(crate) struct Source {
     pub workspace_id: Uuid,
     pub item_id: Uuid,
     pub root: String,
+    pub chain: Option<(Uuid, u32)>,
     pub observer: Observer,
 }
 
@@ -52,7 +56,7 @@ impl std::fmt::Debug for Source {
 impl Source {
     /// The path is from the storage root.
     pub fn event(&self, kind: EventKind, path: &str) -> Event {
-        let Self { workspace_id, item_id, .. } = *self;
-        Event { kind, workspace_id, item_id, path: crate::path::join(&self.root, path), source_path: None }
+        let Self { workspace_id, item_id, chain, .. } = *self;
+        Event { kind, workspace_id, item_id, path: crate::path::join(&self.root, path), source_path: None, chain }
     }
 }

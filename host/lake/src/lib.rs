@@ -58,7 +58,14 @@ impl Lake {
     }
 
     /// One storage root of an item, which is created on first use. `item_label` names the item in messages.
-    pub fn item_root(&self, workspace: Uuid, item: Uuid, item_label: &str, root: &str) -> Result<Directory> {
+    pub fn item_root(
+        &self,
+        workspace: Uuid,
+        item: Uuid,
+        item_label: &str,
+        root: &str,
+        chain: Option<(Uuid, u32)>,
+    ) -> Result<Directory> {
         let relative = format!("{workspace}/{item}/{}", path::normalize(root)?);
         let path = self.root.join(&relative);
         if !path.is_dir() {
@@ -68,6 +75,7 @@ impl Lake {
             workspace_id: workspace,
             item_id: item,
             root: root.to_owned(),
+            chain,
             observer: self.observer.clone(),
         };
         Directory::reporting(&path, &format!("{item_label}/{root}"), self, source)
@@ -86,7 +94,7 @@ impl Lake {
         let stored = stored.iter().filter_map(|name| Uuid::try_parse(name).ok());
         for id in stored.filter(|id| item.is_none_or(|item| item == *id)) {
             // Seen as a root with no name, the item reports the deletion of each of its real ones.
-            self.item_root(workspace, id, &id.to_string(), "")?.remove(&[""])?;
+            self.item_root(workspace, id, &id.to_string(), "", None)?.remove(&[""])?;
         }
         whole.remove(&[item.map_or(folder, |item| format!("{workspace}/{item}"))])
     }

@@ -70,7 +70,7 @@ impl Seeder<'_> {
                 self.roots
             )));
         }
-        self.lake.item_root(self.item.workspace_id, self.item.id, &self.item.to_string(), root)?.child(rest)
+        self.lake.item_root(self.item.workspace_id, self.item.id, &self.item.to_string(), root, None)?.child(rest)
     }
 
     fn place(&self, target: &Directory, candidates: Vec<Candidate>) -> Result<()> {

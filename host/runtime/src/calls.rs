@@ -1,6 +1,6 @@
 //! Calls into plugins: one function for each export of the WIT.
 
-use crate::bindings::exports::{activity, item_type, language, routes, sessions};
+use crate::bindings::exports::{activity, item_type, language, routes, service, sessions};
 use crate::bindings::{all_into, call};
 use crate::given::Assignment;
 use crate::imports::Output;
@@ -88,6 +88,9 @@ impl Caller {
         let mut instance = self.provider(item).await?;
         let description = call!(instance, item_type.call_describe(&item.into()))??;
         let description = instance.json(description)?;
+        if self.host.registry.item_type(&item.item_type)?.describes_others {
+            return Ok(description);
+        }
         Ok(item.answers.described.get_or_init(|| description).clone())
     }
 
@@ -104,10 +107,16 @@ impl Caller {
         Ok(call!(instance, routes.call_handle(&request))??)
     }
 
+    pub async fn serve(self, request: service::Request) -> Result<service::Response> {
+        let mut instance = Instance::new(&self, self.host.registry.service(&request.service)?.0).await?;
+        Ok(call!(instance, service.call_serve(&request))??)
+    }
+
     /// The job can be cancelled by its id from this call on.
     pub fn run_item(self, job_type: String, parameters: String) -> impl Future<Output = Outcome> + Send + use<> {
         self.host.running.lock().insert(self.job.id, (self.job.item.id, self.job.cancellation.clone()));
         let listed = Listed(self.host.clone(), self.job.id);
+        let (herald, name) = (self.clone(), job_type.clone());
         let run = async move {
             let (item, _listed) = (&*self.job.item, listed);
             self.require(item, Role::Contributor)?;
@@ -117,7 +126,12 @@ impl Caller {
             call!(instance, item_type.call_run(&item.into(), &job_type.name, &parameters))
                 .map(|outcome| instance.outcome(outcome))
         };
-        async { run.await.unwrap_or_else(|error| Err(error).into()) }
+        async move {
+            herald.announce("InProgress".into(), &name);
+            let outcome: Outcome = run.await.unwrap_or_else(|error| Err(error).into());
+            herald.announce(format!("{:?}", outcome.status()), &name);
+            outcome
+        }
     }
 
     pub async fn run_activity(mut self, activity_type: String, assignment: Assignment) -> Outcome {

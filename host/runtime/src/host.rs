@@ -2,7 +2,7 @@
 
 use crate::instance::Caller;
 use crate::outbound::{Clients, Emulator};
-use crate::{Compiler, ItemChange, QueryableTable, Registry, Reply, Route};
+use crate::{Compiler, ItemChange, QueryableTable, Registry, Reply, Route, ServiceRequest, ServiceResponse};
 use muslin_catalog::database::Durability;
 use muslin_catalog::{Catalog, Item, Principal, Project};
 use muslin_engine::{Context, Rows};
@@ -35,6 +35,7 @@ pub struct Services {
     pub sidecars: crate::Sidecars,
     pub history: History,
     pub events: Arc<Events>,
+    pub reactions: Arc<crate::Reactions>,
     /// Where jobs run that bring no clock of their own.
     pub jobs: Arc<Jobs>,
 }
@@ -182,6 +183,20 @@ impl Host {
         body: &Value,
     ) -> Result<Reply> {
         self.visit(actor, item, |caller| caller.handle(route.clone(), parameters.to_string(), body.to_string())).await
+    }
+
+    /// Calls a plugin's service. The caller checks that the actor is a Viewer.
+    pub async fn serve(
+        self: &Arc<Self>,
+        actor: &Actor,
+        item: &Arc<Item>,
+        request: ServiceRequest,
+    ) -> Result<ServiceResponse> {
+        let response = self.visit(actor, item, |caller| caller.serve(request)).await?;
+        if response.wakes {
+            self.wake(item).await;
+        }
+        Ok(response)
     }
 
     /// The tables that a query of the item can name.

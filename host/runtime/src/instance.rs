@@ -35,12 +35,23 @@ pub(crate) struct Caller {
     pub assignment: Option<Arc<Assignment>>,
     /// The items with sessions whose `prepare` this call is part of.
     pub preparing: Vec<Uuid>,
-    nesting: usize,
+    /// What the item that started the job on an event said of it, as JSON.
+    pub trigger: Option<String>,
+    pub nesting: usize,
 }
 
 impl Caller {
     pub fn new(host: Arc<Host>, actor: Actor, job: Arc<Job>) -> Self {
-        Self { host, actor, job, is_proposal: false, assignment: None, preparing: Vec::new(), nesting: 0 }
+        Self {
+            host,
+            actor,
+            job,
+            is_proposal: false,
+            assignment: None,
+            preparing: Vec::new(),
+            trigger: None,
+            nesting: 0,
+        }
     }
 
     /// Fails unless the job's principal has this role where the item is.

@@ -40,6 +40,8 @@ pub struct Manifest {
     #[serde(default)]
     pub routes: Vec<Route>,
     #[serde(default)]
+    pub services: Vec<ItemService>,
+    #[serde(default)]
     pub sidecars: Vec<Sidecar>,
     /// By the name of an item type that another plugin provides: jobs of its items that this plugin runs.
     #[serde(default)]
@@ -67,6 +69,16 @@ pub struct ItemType {
     /// The types of the items that the host keeps beside each of this type, under the same name.
     #[serde(default)]
     pub companions: Vec<String>,
+    /// The key in an item's state that holds the id of the item that owns it. It is deleted with its owner.
+    pub owner_key: Option<String>,
+    /// The type of an item that is made with each one that a client creates with no definition, and that it owns.
+    pub default_child: Option<String>,
+    /// Whether its `properties` depend on other items, so that they are not kept.
+    #[serde(default)]
+    pub describes_others: bool,
+    /// Whether the plugin exports a reactor for items of this type.
+    #[serde(default)]
+    pub reacts: bool,
     /// Whether the plugin only keeps definitions of this type. Any other plugin that provides it then takes over.
     #[serde(default)]
     pub stored_only: bool,
@@ -141,6 +153,20 @@ pub struct Route {
     pub role: Role,
     /// The HTTP status of a reply with content, if not 200.
     pub status: Option<u16>,
+}
+
+/// It is served at `[PREFIX]ITEM.NAME.fabric.microsoft.com`.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ItemService {
+    pub name: String,
+    pub item_types: Vec<String>,
+    #[serde(default)]
+    pub prefixes: Vec<String>,
+    /// What its paths start with. Any other is not found, whoever asks.
+    pub paths: Vec<String>,
+    /// Of the tokens that it takes, besides those for its own address.
+    pub audiences: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -258,10 +284,18 @@ impl Manifest {
             wording: format!("the route `{method} {path}`"),
         });
         let sidecars = self.sidecars.iter().map(move |it| of("sidecar", &it.name));
+        let services = self.services.iter().map(move |it| of("service", &it.name));
         let jobs = self.jobs.iter().flat_map(|(name, jobs)| {
             jobs.iter().map(move |job| Provision { name, wording: format!("the job `{}` of a {name}", job.name) })
         });
-        item_types.chain(activities).chain(connectors).chain(connection_types).chain(routes).chain(sidecars).chain(jobs)
+        item_types
+            .chain(activities)
+            .chain(connectors)
+            .chain(connection_types)
+            .chain(routes)
+            .chain(services)
+            .chain(sidecars)
+            .chain(jobs)
     }
 
     pub(crate) fn added_job(&self, item_type: &str, name: &str) -> Option<&JobType> {
@@ -277,6 +311,7 @@ impl Manifest {
         self.connectors.iter_mut().for_each(|it| it.store_types.retain(is_other));
         self.connection_types.retain(|it| is_other(&it.name));
         self.routes.retain(|it| is_other(&it.item_type));
+        self.services.retain(|it| is_other(&it.name));
         self.sidecars.retain(|it| is_other(&it.name));
         self.jobs.retain(|item_type, _| is_other(item_type));
     }

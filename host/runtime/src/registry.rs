@@ -1,6 +1,6 @@
 //! Which plugins exist and what each may do. `plugins.toml` alone decides both.
 
-use crate::manifest::{BindingKind, ItemType, JobType, Manifest, Route};
+use crate::manifest::{BindingKind, ItemService, ItemType, JobType, Manifest, Route};
 use crate::{ConnectionType, Driver, Plugin, PluginsFile};
 use muslin_catalog::Item;
 use muslin_error::{Error, Result};
@@ -130,6 +130,13 @@ impl Registry {
     pub(crate) fn handler(&self, route: &Route) -> Result<&Arc<Plugin>> {
         let found = self.plugins.iter().find(|plugin| plugin.manifest.routes.contains(route));
         found.ok_or_else(|| Error::unsupported(format!("no plugin provides the route `{}`", route.path)))
+    }
+
+    pub fn service(&self, name: &str) -> Result<(&Arc<Plugin>, &ItemService)> {
+        let mut all =
+            self.plugins.iter().flat_map(|plugin| plugin.manifest.services.iter().map(move |it| (plugin, it)));
+        let would_provide = |manifest: &Manifest| manifest.services.iter().any(|it| it.name == name);
+        all.find(|it| it.1.name == name).ok_or_else(|| self.missing(&format!("the service `{name}`"), would_provide))
     }
 
     /// The plugin, and its own spelling of the name.

@@ -33,19 +33,19 @@ impl Host {
     /// One storage root of an item. The caller checks roles. It blocks.
     pub fn item_root(self: &Arc<Self>, actor: &Actor, item: &Arc<Item>, root: &str) -> Result<Directory> {
         if !self.is_managed(item, root) {
-            return self.root_on_disk(item, root);
+            return self.root_on_disk(actor, item, root);
         }
         let root = root.to_owned();
         let work = |caller: Caller| async move { caller.item_root(&caller.job.item, &root).await };
         self.runtime.block_on(self.visit(actor, item, work))
     }
 
-    fn root_on_disk(&self, item: &Item, root: &str) -> Result<Directory> {
+    fn root_on_disk(&self, actor: &Actor, item: &Item, root: &str) -> Result<Directory> {
         let roots = self.storage_roots(item);
         if !roots.iter().any(|known| known == root) {
             return Err(Error::not_found(format!("`{item}` has no folder `{root}`, only {roots:?}")));
         }
-        self.lake.item_root(item.workspace_id, item.id, &item.to_string(), root)
+        self.lake.item_root(item.workspace_id, item.id, &item.to_string(), root, actor.principal.chain)
     }
 
     /// Removes the files and managed tables of deleted items: of one, or else of a whole workspace. It blocks.
@@ -60,7 +60,7 @@ impl Host {
 impl Caller {
     /// One storage root of an item. The caller checks roles.
     pub async fn item_root(&self, item: &Arc<Item>, root: &str) -> Result<Directory> {
-        let directory = self.host.root_on_disk(item, root)?;
+        let directory = self.host.root_on_disk(&self.actor, item, root)?;
         if !self.host.is_managed(item, root) {
             return Ok(directory);
         }

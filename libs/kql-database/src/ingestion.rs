@@ -15,6 +15,9 @@ impl Session<'_> {
     /// `options` are Kusto's ingestion properties. A failure adds no row, and is recorded.
     pub fn ingest(&self, table: &str, data: &[Data], options: &Options) -> Result<u64> {
         let outcome = self.attempt(|| {
+            if options.get("ValidationPolicy").is_some() {
+                return Err(Error::unsupported("the ingestion property 'ValidationPolicy'"));
+            }
             let (mut entity, mut binder, mut parts) = (self.get(Class::Table, table)?, self.binder(), Vec::new());
             for data in data {
                 let mapping =

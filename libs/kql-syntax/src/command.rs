@@ -149,6 +149,8 @@ pub enum Action {
         query: Vec<Statement>,
     },
     Script(Vec<Command>),
+    /// In a script, one that Muslin lacks.
+    Refused(kql_values::Error),
     /// The words, names and strings after `.show` or `.get`.
     Show(Vec<String>),
 }

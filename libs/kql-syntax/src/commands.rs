@@ -3,7 +3,7 @@
 use crate::ast::Options;
 use crate::command::{Action, Class, Command, Fill, Verb};
 use crate::cursor::Parser;
-use kql_values::{Error, Result};
+use kql_values::{Error, ErrorKind, Result};
 
 const VERBS: [(&str, Verb); 5] = [
     ("create", Verb::Create),
@@ -31,9 +31,22 @@ impl Parser<'_> {
         self.is_script = true;
         let mut all = Vec::new();
         while !self.is_done() {
-            all.push(self.command()?);
+            let before = self.clone();
+            all.push(self.command().or_else(|error| {
+                *self = before;
+                if error.kind == ErrorKind::Unsupported { Ok(self.refused(error)) } else { Err(error) }
+            })?);
         }
         Ok(all)
+    }
+
+    /// Passes over a command that Muslin lacks, so that it alone fails.
+    fn refused(&mut self, error: Error) -> Command {
+        let start = self.at;
+        while self.at == start || !self.is_at_next_command() {
+            self.advance(self.rest().find('\n').unwrap_or(self.rest().len()));
+        }
+        Command { span: start..self.end, properties: Options::default(), action: Action::Refused(error), then: None }
     }
 
     pub fn command(&mut self) -> Result<Command> {

@@ -76,7 +76,16 @@ impl<'a> Parser<'a> {
     /// The bare name here, or nothing.
     pub fn word(&self) -> &'a str {
         let word = self.run(|it| is_name_part(it) || it == '$');
-        if word.starts_with(|it: char| it.is_ascii_digit()) { "" } else { word }
+        // A name may start with digits, as `1KB` does, unless it reads as a number or a timespan.
+        let is_digit = |it: char| it.is_ascii_digit();
+        let suffix = word.trim_start_matches(is_digit);
+        let is_number = suffix.len() < word.len()
+            && (matches!(suffix, "" | "L" | "l")
+                || word.starts_with("0x")
+                || word.starts_with("0X")
+                || suffix.starts_with(['e', 'E']) && suffix[1..].chars().all(is_digit)
+                || kql_values::time::unit(suffix).is_some());
+        if is_number { "" } else { word }
     }
 
     /// Likewise with hyphens.

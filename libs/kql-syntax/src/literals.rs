@@ -36,7 +36,9 @@ impl Parser<'_> {
         if self.is_at_string() {
             return Ok(Some((self.string()?.into(), Type::String)));
         }
-        if self.rest().strip_prefix('.').unwrap_or(self.rest()).starts_with(|it: char| it.is_ascii_digit()) {
+        if self.word().is_empty()
+            && self.rest().strip_prefix('.').unwrap_or(self.rest()).starts_with(|it: char| it.is_ascii_digit())
+        {
             return self.number().map(|it| Some((it.clone(), it.data_type())));
         }
         if let Some(word) = self.eat_any(&["true", "True", "TRUE", "false", "False", "FALSE"]) {
@@ -73,6 +75,7 @@ impl Parser<'_> {
         }
         let suffix = rest[end..].split(|it| !is_name_part(it)).next().unwrap_or_default();
         let text = self.advance(end + suffix.len());
+        let text = text.strip_suffix(['L', 'l']).filter(|_| suffix.len() == 1).unwrap_or(text);
         let data_type = match suffix {
             "" if text.contains(['.', 'e', 'E']) => Type::Real,
             _ if time::unit(suffix).is_some() => Type::TimeSpan,

@@ -1,6 +1,6 @@
 //! The tabular operators.
 
-use crate::ast::{Expansion, Expr, Level, Named, Operator, Options, Output, Piece, Series, SortKey, Stage, Step};
+use crate::ast::{Expansion, Expr, Kind, Level, Named, Operator, Options, Output, Piece, Series, SortKey, Stage, Step};
 use crate::cursor::Parser;
 use kql_values::{Error, Result, Type};
 
@@ -25,7 +25,18 @@ impl Parser<'_> {
     /// Such a word is a name where no operator's arguments could follow.
     pub fn is_at_source(&self) -> bool {
         let mut ahead = self.clone();
-        let sources = ["print", "range", "union", "search", "find", "evaluate", "externaldata", "external_data"];
+        let sources = [
+            "print",
+            "range",
+            "union",
+            "search",
+            "find",
+            "evaluate",
+            "externaldata",
+            "external_data",
+            "inline_external_table",
+            "macro-expand",
+        ];
         ahead.eat_any(&sources).is_some_and(|word| {
             !ahead.rest().starts_with([',', ')', '=', '|', '.', ';', '<', '>', '!'])
                 && (word != "range" || ahead.name().is_ok() && ahead.is_at("from"))
@@ -46,7 +57,7 @@ impl Parser<'_> {
         self.options(option_names(name), &mut options)?;
         match self.nested(|it| it.operator(name, &mut options))? {
             Some(operator) => Ok(Stage { at: before.at, options, operator }),
-            None if ["macro-expand", "assert-schema", "project-smart"].contains(&name) => {
+            None if ["inline_external_table", "macro-expand", "assert-schema", "project-smart"].contains(&name) => {
                 Err(Error::unsupported(format_args!("the operator '{name}'")).at(before.at))
             }
             None => before.expected("a query operator"),
@@ -135,7 +146,11 @@ impl Parser<'_> {
                 let tables = self.after("in", Self::tables)?.unwrap_or_default();
                 self.eat("where");
                 let predicate = self.expression()?;
-                let project = if self.eat("project-smart") { None } else { self.after("project", Self::any_named)? };
+                let project = if self.eat("project-smart") {
+                    None
+                } else {
+                    self.after("project", |it| it.list(Self::found_column))?
+                };
                 Operator::Find { tables, predicate, project }
             }
             "evaluate" => Operator::Evaluate {
@@ -174,6 +189,17 @@ impl Parser<'_> {
             }
             _ => return self.graph_operator(name, options),
         }))
+    }
+
+    /// A type after it becomes a conversion.
+    fn found_column(&mut self) -> Result<Named> {
+        let value = self.expression()?;
+        let Some(data_type) = self.after(":", Self::data_type)? else { return Ok(Named { names: Vec::new(), value }) };
+        let (at, names) = (value.at, Vec::from_iter(value.name().map(Into::into)));
+        Ok(Named {
+            names,
+            value: Expr { at, kind: Kind::Call(format!("to{data_type}"), vec![Named { names: Vec::new(), value }]) },
+        })
     }
 
     fn is_at_stage_end(&self) -> bool {

@@ -14,7 +14,7 @@ pub fn onelake(item: &Item) -> String {
     format!("https://{ONELAKE_HOST}/{}/{}", item.workspace_id, item.id)
 }
 
-/// The host name that stands for a `service`, such as `kusto`, of the item or workspace with this id.
+/// The host name that stands for a `service`, such as `cosmos`, of the item or workspace with this id.
 pub fn unserved(id: &str, service: &str) -> String {
     format!("{id}.{service}.not-served-by-muslin.invalid")
 }

@@ -6,7 +6,9 @@ use crate::bindings::activity::exports::muslin::plugin::activity;
 use crate::bindings::connector::exports::muslin::plugin::connector;
 use crate::bindings::item_type::exports::muslin::plugin::item_type;
 use crate::bindings::language::exports::muslin::plugin::language;
+use crate::bindings::reactor::exports::muslin::plugin::reactor;
 use crate::bindings::routes::exports::muslin::plugin::routes;
+use crate::bindings::service::exports::muslin::plugin::service;
 use crate::bindings::sessions::exports::muslin::plugin::sessions;
 use crate::catalog::{Change, Item, Part};
 use crate::connectors::{Place, Purpose, Request};
@@ -93,6 +95,20 @@ impl<T: Routes> routes::Guest for Export<T> {
                 parameters: parameters.to_string(),
             }),
         })
+    }
+}
+
+impl<T: crate::Service> service::Guest for Export<T> {
+    fn serve(request: service::Request) -> Result<service::Response> {
+        report_panics();
+        T::serve(request)
+    }
+}
+
+impl<T: crate::Reactor> reactor::Guest for Export<T> {
+    fn react(item: Item, events: Vec<reactor::Event>) -> Result<reactor::Reaction> {
+        report_panics();
+        T::react(&item, &events)
     }
 }
 
@@ -205,6 +221,22 @@ macro_rules! export_item_type {
 macro_rules! export_routes {
     ($type:ty) => {
         $crate::export_as!(routes, bind_routes, $type);
+    };
+}
+
+/// Exports [`Service`](crate::Service).
+#[macro_export]
+macro_rules! export_service {
+    ($type:ty) => {
+        $crate::export_as!(service, bind_service, $type);
+    };
+}
+
+/// Exports [`Reactor`](crate::Reactor).
+#[macro_export]
+macro_rules! export_reactor {
+    ($type:ty) => {
+        $crate::export_as!(reactor, bind_reactor, $type);
     };
 }
 

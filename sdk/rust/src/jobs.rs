@@ -32,6 +32,11 @@ pub fn start_job(item: &Item, job_type: &str, parameters: Map<String, Value>, de
     wit::start_job(&item.id, job_type, &Value::Object(parameters).to_string(), detached)
 }
 
+/// What the item that started this job on an event said of it. Null for any other job.
+pub fn trigger() -> Result<Value> {
+    wit::trigger().map_or(Ok(Value::Null), |text| json::parse(&text))
+}
+
 pub fn start_timer(duration: Duration) -> Ticket {
     wit::start_timer(clock::microseconds(duration))
 }

@@ -8,6 +8,8 @@
 //! | [`Connector`] | [`export_connector!`] | A store of files or rows |
 //! | [`Language`] | [`export_language!`] | Queries against an item |
 //! | [`Session`] | [`export_session!`] | Sessions with an item, which keep state between requests |
+//! | [`Service`] | [`export_service!`] | A protocol on an item's own host name |
+//! | [`Reactor`] | [`export_reactor!`] | An item that acts on events and on time |
 //!
 //! The modules are the host's capabilities. Each works only if `plugins.toml` grants it to the plugin.
 
@@ -26,11 +28,15 @@ pub mod json;
 pub mod log;
 pub mod routes;
 mod sending;
+pub mod services;
 pub mod sidecars;
 mod traits;
 
 pub use error::{Error, ErrorKind, Result};
-pub use traits::{Activity, ActivityWithOutcome, Connector, ItemType, Language, NoSettings, Outcome, Routes, Session};
+pub use traits::{
+    Activity, ActivityWithOutcome, Connector, ItemType, Language, NoSettings, Outcome, Reactor, Routes, Service,
+    Session,
+};
 
 #[doc(hidden)]
 #[allow(unsafe_code, clippy::all, clippy::expect_used, clippy::panic, clippy::unwrap_used)]
@@ -79,6 +85,14 @@ pub mod bindings {
         "muslin:plugin/types@0.2.0" => types, "muslin:plugin/catalog@0.2.0" => catalog
     );
     kind!(
+        service, "service-plugin", "bind_service", "plugin_sdk::bindings::service",
+        "muslin:plugin/types@0.2.0" => types, "muslin:plugin/catalog@0.2.0" => catalog
+    );
+    kind!(
+        reactor, "reactor-plugin", "bind_reactor", "plugin_sdk::bindings::reactor",
+        "muslin:plugin/types@0.2.0" => types, "muslin:plugin/catalog@0.2.0" => catalog
+    );
+    kind!(
         sessions, "sessions-plugin", "bind_sessions", "plugin_sdk::bindings::sessions",
         "muslin:plugin/types@0.2.0" => types, "muslin:plugin/catalog@0.2.0" => catalog
     );
@@ -115,6 +129,11 @@ pub mod managed {
     pub use crate::wit::managed::{Attachment, Connection, Execution, Space, open_container, open_parent};
 }
 
+/// What a [`Reactor`] hears, and what it answers.
+pub mod reactions {
+    pub use crate::bindings::reactor::exports::muslin::plugin::reactor::{Activation, Event, Happening, Reaction};
+}
+
 /// Streams of rows, which the host decodes, converts and encodes.
 pub mod rows {
     pub use crate::sending::send_all;
@@ -144,7 +163,7 @@ pub mod tables {
 
 /// What a workspace holds, and who is asking. It needs the `catalog` capability.
 pub mod workspaces {
-    pub use crate::wit::workspaces::{Principal, Role, caller, database, get as item, items, locate};
+    pub use crate::wit::workspaces::{Principal, Role, caller, database, get as item, items, locate, shared_key};
 }
 
 /// 64 random bits.

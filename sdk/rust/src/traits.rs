@@ -4,7 +4,7 @@ use crate::catalog::{Amendment, Change, Item, Part};
 use crate::connectors::{Place, Purpose, Request};
 use crate::rows::{Column, RowStream};
 use crate::tables::QueryableTable;
-use crate::{Error, Result, routes};
+use crate::{Error, Result, reactions, routes, services};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -58,6 +58,15 @@ pub trait ItemType {
 
 pub trait Routes {
     fn handle(request: routes::Request) -> Result<routes::Reply>;
+}
+
+pub trait Service {
+    fn serve(request: services::Request) -> Result<services::Response>;
+}
+
+pub trait Reactor {
+    /// It is also called with no events when the host starts, and when the item changes.
+    fn react(item: &Item, events: &[reactions::Event]) -> Result<reactions::Reaction>;
 }
 
 /// The type is the activity's settings, read as [`crate::json::read`] reads.

@@ -85,6 +85,7 @@ impl Proposal {
 
     async fn accepted(mut self, call: &Call, view: &View) -> Result<Self> {
         self.check(call, view)?;
+        self.item.editor_id = Some(call.actor.principal.id);
         if self.item.loaded.is_none() || self.item.proposed_parts.is_some() {
             self.item.source = self.item.to_string();
         }
@@ -122,6 +123,30 @@ pub(super) async fn save<T: Send + 'static>(
 pub(super) fn put(call: &Call, change: &mut Change, item: Item) -> Result<Arc<Item>> {
     let companions = companions(call, &item);
     Ok(change.put_item(item, companions)?)
+}
+
+/// Its name is its owner's, with a number if that is taken.
+pub(super) fn add_default_child(call: &Call, change: &mut Change, owner: &Item, item_type: &str) -> Result<()> {
+    let is_taken = |name: &String| {
+        items_of(change, owner.workspace_id).any(|it| it.item_type == item_type && is_same_name(&it.name, name))
+    };
+    let mut names = [owner.name.clone()].into_iter().chain((1..).map(|it| format!("{}_{it}", owner.name)));
+    let key = &call.host.registry.item_type(item_type)?.owner_key;
+    let child = Item {
+        id: owner.companion_id(item_type),
+        name: names.find(|it| !is_taken(it)).unwrap_or_default(),
+        item_type: item_type.into(),
+        state: key.iter().map(|key| (key, owner.id.to_string())).collect(),
+        description: String::new(),
+        revision: 0,
+        ..owner.clone()
+    };
+    put(call, change, Item { source: child.to_string(), ..child }).map(drop)
+}
+
+pub(super) fn is_owned_by(call: &Call, item: &Item, owner: &Item) -> bool {
+    let key = call.host.registry.item_type(&item.item_type).ok().and_then(|known| known.owner_key.as_ref());
+    item.workspace_id == owner.workspace_id && key.is_some_and(|key| item.state[key] == owner.id.to_string())
 }
 
 fn companions<'a>(call: &'a Call, item: &Item) -> &'a [String] {

@@ -63,8 +63,9 @@ pub(super) async fn create(
         }
         Ok(vec![proposal])
     };
-    let creation = known.creation;
+    let (creation, child) = (known.creation, known.default_child.clone().filter(|_| parts.is_none()));
     save(&call, propose, move |call, change, items| {
+        child.iter().try_for_each(|it| saving::add_default_child(call, change, &items[0], it))?;
         let response = match creation {
             Creation::Operation => {
                 call.finished_operation(change, workspace, Role::Contributor, &ItemBody::of(&items[0]))?
@@ -99,13 +100,19 @@ pub(super) async fn delete(call: Call, address: ItemAddress) -> Result {
             if host.registry.item_type(&item.item_type).is_ok_and(|known| known.creation == Creation::Refused) {
                 return Err(saving::not_for_this_item(format!("clients cannot delete `{item}`")));
             }
-            host.cancel(|_, running| running == item.id);
-            let deleted = change.items.values().filter(|it| it.id == item.id || it.parent_id == Some(item.id));
+            let deleted = change
+                .items
+                .values()
+                .filter(|it| it.id == item.id || it.parent_id == Some(item.id) || saving::is_owned_by(call, it, &item));
             let deleted = Vec::from_iter(deleted.cloned());
-            change.remove_item(item.id)?;
+            host.cancel(|_, running| deleted.iter().any(|it| it.id == running));
+            deleted.iter().filter(|it| it.parent_id.is_none()).try_for_each(|it| change.remove_item(it.id))?;
             Ok((item, deleted))
         })?;
-        host.remove_data(item.workspace_id, Some(item.id), &deleted)?;
+        for whole in deleted.iter().filter(|it| it.parent_id.is_none()) {
+            let own = Vec::from_iter(deleted.iter().filter(|it| it.parent_id.unwrap_or(it.id) == whole.id).cloned());
+            host.remove_data(item.workspace_id, Some(whole.id), &own)?;
+        }
         Ok(reply::done())
     })
     .await

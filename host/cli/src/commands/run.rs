@@ -16,7 +16,17 @@ impl Invocation {
         let ran = async {
             session.set_up(jobs, actor, setup).await?;
             let parameters = arguments.parameters.into_iter().map(|(name, value)| (name, value.into()));
-            session.run(jobs, actor, &arguments.item, arguments.job.as_deref(), parameters.collect()).await
+            let run = session.run(jobs, actor, &arguments.item, arguments.job.as_deref(), parameters.collect());
+            if !self.owns_host {
+                return run.await;
+            }
+            // Seeds and set-up steps trigger nothing.
+            session.host.reactions.forget();
+            let reacting = tokio::spawn(session.host.clone().react_always(jobs.clone()));
+            let ran = run.await;
+            session.host.settle(jobs).await;
+            reacting.abort();
+            ran
         };
         let ran = ran.await;
         let recorded = session.blocking(|session| session.host.history.flush()).await;

@@ -75,6 +75,10 @@ impl Server {
         if let Some(watch) = watch {
             tasks.spawn(watch.follow(stop.clone()));
         }
+        session.host.reactions.forget();
+        tokio::spawn(
+            stop.clone().run_until_cancelled_owned(session.host.clone().react_always(session.host.jobs.clone())),
+        );
         session.host.reopen_ports(true);
         claim.announce(&info)?;
         // The first token would wait for its key, so that is made meanwhile.

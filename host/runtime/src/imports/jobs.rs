@@ -65,6 +65,10 @@ impl wit::jobs::Host for State {
         Ok(self.granted(Jobs)?.job.runs().map(run).collect())
     }
 
+    async fn trigger(&mut self) -> wasmtime::Result<Option<String>> {
+        Ok(self.granted(Jobs)?.trigger)
+    }
+
     async fn start_activity(&mut self, step: u64, activity_type: String, settings: String) -> Result<Started> {
         let Caller { host, actor, job, .. } = self.granted(Jobs)?;
         let assignment =

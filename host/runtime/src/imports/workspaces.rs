@@ -22,6 +22,13 @@ impl Host for State {
         })
     }
 
+    async fn shared_key(&mut self, item_id: String) -> Result<(String, String)> {
+        let caller = self.granted(Catalog)?;
+        let (item, principal) = (caller.item(&item_id, Viewer)?, &caller.actor.principal);
+        caller.require_provider(&item, &self.plugin)?;
+        Ok((principal.id.to_string(), caller.host.identity.shared_key(principal, item.id)?))
+    }
+
     async fn get(&mut self, item_id: String) -> Result<Item> {
         Ok(self.granted(Catalog)?.item(&item_id, Viewer)?.as_ref().into())
     }

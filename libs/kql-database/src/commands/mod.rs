@@ -99,6 +99,7 @@ impl Session<'_> {
                 self.script(commands, properties, text, &mut rows)?;
                 Ok(Report::new("OperationId:guid CommandType CommandText Result Reason", rows))
             }
+            Action::Refused(error) => Err(error.clone()),
             Action::Show(words) => self.show(&Vec::from_iter(words.iter().map(String::as_str))),
         }
     }

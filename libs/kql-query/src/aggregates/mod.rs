@@ -52,6 +52,8 @@ pub struct Grouping {
     pub keys: Vec<String>,
     /// The rows that the next aggregates are of, if not all.
     pub only: Option<Expr>,
+    /// The results so far that have names, which later ones may use outside their aggregation functions.
+    pub results: Vec<(String, Scalar)>,
 }
 
 /// One call, with its arguments bound.

@@ -31,6 +31,12 @@ impl Scalar {
                 on(Long, left, right).into_time(DateTime)
             }
             (DateTime, Remainder, TimeSpan) => on(Long, left.since_year_one(), right).into_time(TimeSpan),
+            // Their sum is only good for halving.
+            (DateTime, Add, DateTime) => on(Long, left, right.since_year_one()).into_time(DateTime),
+            (DateTime, Divide, number) if number.is_number() => on(b.max(Long), left.since_year_one(), right)
+                .convert(Long)
+                .of_one_type(Subtract, Self::of(time::EPOCH))
+                .into_time(DateTime),
             (TimeSpan, Divide, TimeSpan) => on(Real, left, right),
             (DateTime, Divide, TimeSpan) => on(Real, left.since_year_one(), right),
             (TimeSpan, Multiply | Divide, number) | (number, Multiply, TimeSpan) if number.is_number() => {

@@ -142,6 +142,9 @@ impl Binder<'_> {
             (Some(column), _) if site.grouping.is_none() => Ok(column.into()),
             (_, Some(Bound::Function(function, scope))) => self.enter(&function, &scope, Vec::new(), site),
             (_, Some(bound)) => Ok(bound),
+            _ if let Some(earlier) = site.grouping.iter().flat_map(|it| &it.results).find(|it| it.0 == name) => {
+                Ok(Bound::Scalar(earlier.1.clone()))
+            }
             (Some(_), None) => {
                 Err(Error::semantic(format_args!("The column '{name}' must be inside an aggregation function")))
             }

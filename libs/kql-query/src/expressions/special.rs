@@ -43,7 +43,12 @@ impl Binder<'_> {
         };
         Ok(Some(match name {
             "database" if arguments.is_empty() => Bound::Database(scope.database),
-            "database" => Bound::Database(text(1..=1).and_then(|it| self.surroundings.database(&it))?.into()),
+            "database" => {
+                let name = text(1..=1)?;
+                // Its schema may be applied after this one's.
+                self.is_guessing = true;
+                Bound::Database(self.surroundings.database(&name)?.into())
+            }
             "table" => text(1..=2).and_then(|it| self.name(&it, &mut Site::of(&scope)))?,
             "materialized_view" => {
                 text(1..=2).and_then(|it| self.name(&it, &mut Site::of(&Scope::of(&scope.database))))?

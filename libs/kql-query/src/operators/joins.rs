@@ -48,7 +48,7 @@ impl Binder<'_> {
             }
             other => return Err(Error::semantic(format_args!("There is no kind of join '{other}'"))),
         };
-        if written == "innerunique" {
+        if written == "innerunique" && !names.is_empty() {
             left = self.first_of_each(left, &Vec::from_iter(names.iter().map(|it| it.0)))?;
         }
         let mut tests = Vec::new();
@@ -64,7 +64,7 @@ impl Binder<'_> {
         right.columns.retain(|column| !is_lookup || names.iter().all(|it| it.1 != column.name));
         let (mut ours, mut theirs) = (left.columns.clone(), right.columns.clone());
         let (mut table, other) = if is_swapped { (right, left) } else { (left, right) };
-        table.join(kind, other, Expr::And(tests));
+        table.join(kind, other, if tests.is_empty() { Expr::TRUE } else { Expr::And(tests) });
         table.is_serialized = false;
         if matches!(kind, JoinKind::Semi | JoinKind::Anti) {
             return Ok(table);
@@ -139,6 +139,11 @@ fn key_names<'a>(rule: &'a ast::Expr, all: &mut Vec<(&'a str, &'a str)>) -> Resu
     let pair = match &rule.kind {
         Kind::Name(name) => Some((name.as_str(), name.as_str())),
         Kind::And(rules) => return rules.iter().try_for_each(|it| key_names(it, all)),
+        // `1 == 1` joins every row to every row.
+        Kind::Binary(Binary::Compare(Comparison::Equal), a, b) if matches!((&a.kind, &b.kind), (Kind::Literal(a, _), Kind::Literal(b, _)) if a == b) =>
+        {
+            return Ok(());
+        }
         Kind::Binary(Binary::Compare(Comparison::Equal), a, b) => match side(a).zip(side(b)) {
             Some((("$left", ours), ("$right", theirs)) | (("$right", theirs), ("$left", ours))) => Some((ours, theirs)),
             _ => None,

@@ -31,13 +31,23 @@ impl Binder<'_> {
         let is_shared =
             |it: &&Column| legs.iter().all(|leg| leg.find(&it.name).is_some()) || mentions(predicate, &it.name);
         let shown: Vec<String> = match project {
-            Some(items) => items.iter().filter_map(|it| it.value.name()).map(Into::into).collect(),
+            Some(items) => items
+                .iter()
+                .filter_map(|it| it.value.name().or(it.names.first().map(String::as_str)))
+                .map(Into::into)
+                .collect(),
             None => legs.iter().flat_map(|it| &it.columns).filter(is_shared).map(|it| it.name.clone()).collect(),
         };
-        let packs_all = project.is_some_and(|all| all.iter().any(|it| it.value.name().is_none()));
+        let packs_all =
+            project.is_some_and(|all| all.iter().any(|it| it.value.name().is_none() && it.names.is_empty()));
         let packs = packs_all
             || project.is_none() && legs.iter().flat_map(|it| &it.columns).any(|it| !shown.contains(&it.name));
         for leg in &mut legs {
+            for item in project.into_iter().flatten() {
+                if item.names.first().is_some_and(|it| leg.find(it).is_some()) {
+                    self.extend(leg, std::slice::from_ref(item), scope)?;
+                }
+            }
             let packed = leg.columns.iter().filter(|it| packs_all || !shown.contains(&it.name));
             let (names, values): (Vec<_>, _) = packed.map(|it| (it.name.clone(), it.scalar())).unzip();
             let bag = self.define(

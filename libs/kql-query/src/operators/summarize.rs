@@ -52,7 +52,10 @@ impl Binder<'_> {
         for item in items {
             let bound =
                 self.bind(&item.value, &mut Site { grouping: Some(&mut grouping), ..Site::over(table, scope) })?;
-            outputs.extend(named(item, bound, aggregate_name(&item.value))?);
+            for (name, value) in named(item, bound, aggregate_name(&item.value))? {
+                grouping.results.extend(name.clone().map(|it| (it, value.clone())));
+                outputs.push((name, value));
+            }
         }
         Ok((grouping, outputs))
     }

@@ -210,7 +210,7 @@ fn format(arguments: &Arguments, of_day: i64, other: impl Fn(char, usize) -> Opt
             ('s', width @ (1 | 2)) => format!("{:0width$}", of_day / SECOND % 60),
             ('f', width @ ..=7) => fraction[..width].to_owned(),
             ('F', width @ ..=7) => fraction[..width].trim_end_matches('0').to_owned(),
-            (' ' | '/' | '-' | ':' | ',' | '.' | '_' | '[' | ']', _) => String::from_iter(run),
+            (' ' | '/' | '-' | ':' | ',' | '.' | '_' | '[' | ']' | 'T' | 'Z', _) => String::from_iter(run),
             (letter, width) => other(letter, width)
                 .or_else(|| arguments.fail(format_args!("a format cannot have '{}'", String::from_iter(run))))?,
         };

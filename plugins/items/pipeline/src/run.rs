@@ -93,14 +93,14 @@ enum Pending<'a> {
 
 /// Fails only if the run cannot start.
 pub fn run(item: &Item, definition: &Definition, arguments: Map<String, Value>) -> Result<Outcome> {
-    let runs = jobs::runs();
-    let caller = if runs.len() > 1 { Caller::Pipeline } else { Caller::User };
+    let (runs, trigger) = (jobs::runs(), jobs::trigger()?);
+    let caller = if runs.len() > 1 || !trigger.is_null() { Caller::Pipeline } else { Caller::User };
     let (parameters, secrets) =
         parameters::bind(&definition.parameters, arguments, caller).map_err(|error| error.within(&definition.file))?;
     definition.check_runnable()?;
     let mut run = Run {
         definition,
-        pipeline: system::variables(item, &runs, parameters),
+        pipeline: system::variables(item, &runs, parameters, trigger),
         secrets,
         variables: Variables::new(&definition.variables),
         return_value: None,

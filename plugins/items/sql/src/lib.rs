@@ -12,7 +12,6 @@ mod platform;
 mod project;
 mod properties;
 mod session;
-mod store;
 
 use plugin_sdk::catalog::{Amendment, Change, Item, Part};
 use plugin_sdk::routes::{Reply, Request};

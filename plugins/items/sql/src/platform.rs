@@ -2,8 +2,8 @@
 
 use crate::endpoint::OpenTables;
 use crate::errors::{of_sql, to_sql};
-use crate::store::Store;
 use crate::{databases, files};
+use plugin_data::Store;
 use plugin_sdk::catalog::Item;
 use plugin_sdk::rows::RowStream;
 use plugin_sdk::workspaces::{self, Role};
@@ -108,7 +108,7 @@ impl Sandbox {
     }
 
     pub fn attach_rows(&self, rows: RowStream) -> plugin_sdk::Result<Attachment> {
-        self.store.attach_rows(rows).map_err(|fault| of_sql(fault.into()))
+        self.store.attach_rows(rows).map(attachment).map_err(|fault| of_sql(fault.into()))
     }
 
     fn find(&self, name: &str) -> plugin_sdk::Result<Option<DatabaseItem>> {
@@ -125,6 +125,10 @@ impl Sandbox {
             },
         }
     }
+}
+
+fn attachment((id, columns): plugin_data::Attachment) -> Attachment {
+    Attachment { id, columns }
 }
 
 fn open_tables(endpoint: &DatabaseItem) -> Result<Option<OpenTables>> {
@@ -186,11 +190,11 @@ impl Platform for Sandbox {
     fn attach_table(&self, endpoint: &DatabaseItem, schema: &str, name: &str) -> Result<Attachment> {
         let tables =
             open_tables(endpoint)?.ok_or_else(|| Fault::Failed(format!("`{}` has no tables", endpoint.name)))?;
-        Ok(self.store.attach_table(&tables.folder(schema, name).map_err(to_sql)?)?)
+        Ok(attachment(self.store.attach_table(&tables.folder(schema, name).map_err(to_sql)?)?))
     }
 
     fn attach_files(&self, bulk: &BulkFiles, is_copy: bool) -> Result<Attachment> {
-        Ok(self.store.attach_rows(files::read(&self.item, bulk, is_copy)?)?)
+        Ok(attachment(self.store.attach_rows(files::read(&self.item, bulk, is_copy)?)?))
     }
 
     fn detach(&self, id: u32) {

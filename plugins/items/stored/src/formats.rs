@@ -4,19 +4,16 @@ use plugin_sdk::catalog::{Item, Part};
 use plugin_sdk::{Error, Result};
 
 /// Each type's formats. Where it has several, a path with this start tells which one a definition is in.
-const FORMATS: [(&str, &str, Option<&str>); 16] = [
+const FORMATS: [(&str, &str, Option<&str>); 13] = [
     ("AnomalyDetector", "AnomalyDetectorV1", None),
     ("AzureDatabricksStorage", "AzureDatabricksStorageV1", None),
     ("DataBuildToolJob", "DataBuildToolJobV1", None),
-    ("Eventstream", "eventstream", None),
     ("GraphModel", "json", None),
     ("GraphQuerySet", "json", None),
-    ("KQLQueryset", "json", None),
     ("MountedDataFactory", "MountedDataFactoryV1", None),
     ("OperationsAgent", "OperationsAgentV1", None),
     ("PaginatedReport", "PaginatedReportDefinition", None),
     ("Plan", "PlanV1", None),
-    ("Reflex", "json", None),
     ("Report", "PBIR", Some("definition/")),
     ("Report", "PBIR-Legacy", Some("report.json")),
     ("SemanticModel", "TMDL", Some("definition/")),

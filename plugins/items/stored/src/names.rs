@@ -19,9 +19,6 @@ pub fn check(item: &Item) -> Result<()> {
             _ => Ok(()),
         },
         "DigitalTwinBuilder" | "Ontology" => item.check_name_is_identifier(99),
-        "Eventhouse" | "Eventstream" | "KQLDatabase" => {
-            item.check_name(has_only("_.-"), "has only letters, digits, `_`, `.` and `-`")
-        }
         "MLExperiment" | "MLModel" => item.check_name(
             has_only("_-") && name.starts_with(char::is_alphanumeric),
             "starts with a letter or digit, and has only those, `_` and `-`",

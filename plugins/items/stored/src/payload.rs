@@ -8,9 +8,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-/// Below 51, Fabric sells only these.
-const CONSUMPTION_LEVELS: [f64; 9] = [0.0, 2.25, 4.25, 8.5, 13.0, 18.0, 26.0, 34.0, 50.0];
-
 /// Declares payloads, each of which refuses the keys that it lacks.
 macro_rules! payloads {
     ($($declaration:item)*) => {$(
@@ -29,15 +26,6 @@ macro_rules! choices {
 }
 
 payloads! {
-    struct Eventhouse { minimum_consumption_units: Option<f64> }
-    struct KqlDatabase {
-        database_type: DatabaseType,
-        parent_eventhouse_item_id: String,
-        source_cluster_uri: Option<String>,
-        source_database_name: Option<String>,
-        #[serde(skip_serializing)]
-        invitation_token: Option<String>,
-    }
     struct TwinFlow { digital_twin_builder_item_reference: Reference }
     struct Reference { reference_type: ReferenceType, item_id: String, workspace_id: String }
     struct DatabricksCatalog {
@@ -57,7 +45,6 @@ payloads! {
 }
 
 choices! {
-    enum DatabaseType { ReadWrite, Shortcut }
     enum ReferenceType { ById }
     enum MirroringMode { Full, Partial }
     enum AutoSync { Enabled, Disabled }
@@ -90,17 +77,6 @@ fn created(item: &Item, payload: &Value) -> Result<Option<Value>> {
     match item.item_type.as_str() {
         "DigitalTwinBuilderFlow" => checked(payload, |TwinFlow { digital_twin_builder_item_reference: it }| {
             require(&it.workspace_id, &it.item_id, "DigitalTwinBuilder")
-        }),
-        "Eventhouse" => checked(payload, |it: &Eventhouse| match it.minimum_consumption_units {
-            Some(units) if !CONSUMPTION_LEVELS.contains(&units) && !(51.0..=322.0).contains(&units) => {
-                let levels = format!("one of {CONSUMPTION_LEVELS:?}, or from 51 to 322");
-                Err(Error::invalid(format!("`minimumConsumptionUnits` is {units}, but must be {levels}")))
-            }
-            _ => Ok(()),
-        }),
-        "KQLDatabase" => checked(payload, |it: &KqlDatabase| match it.invitation_token {
-            Some(_) => Err(Error::unsupported("`invitationToken` is not supported")),
-            None => require(here, &it.parent_eventhouse_item_id, "Eventhouse"),
         }),
         "MirroredAzureDatabricksCatalog" => checked(payload, |_: &DatabricksCatalog| Ok(())),
         "SnowflakeDatabase" => checked(payload, |_: &Snowflake| Ok(())),

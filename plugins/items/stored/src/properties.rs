@@ -4,7 +4,7 @@
 
 use plugin_sdk::Result;
 use plugin_sdk::addresses::{onelake, sql_endpoint, sql_server, unserved};
-use plugin_sdk::catalog::{self, Item};
+use plugin_sdk::catalog::Item;
 use serde_json::{Map, Value, json};
 
 pub fn of(item: &Item) -> Result<Value> {
@@ -17,11 +17,6 @@ pub fn of(item: &Item) -> Result<Value> {
         }
         "Dataflow" => json!({"isParametric": has_parameters(item)}),
         "DigitalTwinBuilderFlow" if !state.is_empty() => json!({"digitalTwinBuilderItemReference": null}),
-        "Eventhouse" => {
-            let (query, ingestion) = kusto(&item.id);
-            json!({"queryServiceUri": query, "ingestionServiceUri": ingestion, "minimumConsumptionUnits": 0.0})
-        }
-        "KQLDatabase" => kql_database(item, &state),
         "MirroredAzureDatabricksCatalog" if state.contains_key("catalogName") => json!({
             "catalogName": null,
             "databricksWorkspaceConnectionId": null,
@@ -68,25 +63,4 @@ fn defined(item: &Item, path: &str, pointer: &str) -> Option<String> {
 fn has_parameters(item: &Item) -> bool {
     let mashup = item.part_text("mashup.pq").ok().flatten().unwrap_or_default();
     mashup.replace(char::is_whitespace, "").contains("IsParameterQuery=true")
-}
-
-/// The addresses for queries and for ingestion.
-fn kusto(id: &str) -> (String, String) {
-    let host = unserved(id, "kusto");
-    (format!("https://{host}"), format!("https://ingest-{host}"))
-}
-
-fn kql_database(item: &Item, state: &Map<String, Value>) -> Value {
-    const FILE: &str = "DatabaseProperties.json";
-    let given = state.get("parentEventhouseItemId").and_then(Value::as_str).map(str::to_owned);
-    let parent = given.or_else(|| defined(item, FILE, "/parentEventhouseItemId"));
-    // A Git folder names it by its logical id.
-    let parent = parent.map(|id| catalog::find(None, &id, "Eventhouse").map_or(id, |found| found.id));
-    let (query, ingestion) = kusto(parent.as_ref().unwrap_or(&item.id));
-    json!({
-        "parentEventhouseItemId": parent,
-        "queryServiceUri": query,
-        "ingestionServiceUri": ingestion,
-        "databaseType": defined(item, FILE, "/databaseType").as_deref().unwrap_or("ReadWrite"),
-    })
 }

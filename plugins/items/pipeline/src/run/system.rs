@@ -5,12 +5,12 @@ use plugin_sdk::catalog::Item;
 use plugin_sdk::{clock, jobs, new_guid};
 use serde_json::{Map, Value, json};
 
-/// `runs` is this run, then its callers.
-pub fn variables(item: &Item, runs: &[jobs::Run], parameters: Map<String, Value>) -> Value {
+/// `runs` is this run, then its callers. `trigger` has the variables that an event sets, if one started it.
+pub fn variables(item: &Item, runs: &[jobs::Run], parameters: Map<String, Value>, trigger: Value) -> Value {
     let (own, caller) = (runs.first(), runs.get(1));
     let run_id = own.map(|run| &run.id);
     let trigger_id = new_guid();
-    json!({
+    let mut all = json!({
         "DataFactory": item.workspace_id,
         "Pipeline": item.id,
         "PipelineName": item.name,
@@ -23,7 +23,14 @@ pub fn variables(item: &Item, runs: &[jobs::Run], parameters: Map<String, Value>
         "TriggeredByPipelineName": caller.map(|run| &run.item.name),
         "TriggeredByPipelineRunId": caller.map(|run| &run.id),
         "parameters": parameters,
-    })
+    });
+    trigger
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|it| it.0.starts_with("Trigger"))
+        .for_each(|it| all[it.0] = it.1.clone());
+    all
 }
 
 /// The id of one step of a run, which is the same inside the run and in its history.

@@ -2,7 +2,7 @@
 //!
 //! Invariant: each option is followed, changes no result, or is refused by name.
 
-use super::location::without_query;
+use plugin_data::without_query;
 use plugin_sdk::rows::{DelimitedFormat, Format, JsonFormat, ParquetFormat};
 use std::collections::BTreeMap;
 use tsql_syntax::ast::BulkFiles;

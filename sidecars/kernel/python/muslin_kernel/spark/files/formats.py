@@ -135,5 +135,9 @@ ALIASES = {
 }
 
 
+def is_kusto(name: str) -> bool:
+    return name.lower() in ("com.microsoft.kusto.spark.datasource", "com.microsoft.kusto.spark.synapse.datasource")
+
+
 def short_name(given: str) -> str:
     return ALIASES.get(given.lower(), given.lower())

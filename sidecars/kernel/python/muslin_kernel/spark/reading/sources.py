@@ -25,13 +25,21 @@ def read(source: proto.Read.DataSource, plan_id: int | None = None) -> DataFrame
         return read_table(
             names.at(paths[0]), {key: value for key, value in source.options.items() if key.lower() != "path"}
         )
-    if engine().sail is None:
+    if engine().sail is None and not formats.is_kusto(name):
         return engine().frame(proto.Relation(read=proto.Read(data_source=for_apache_spark(source))))
+
+    def fresh() -> proto.Relation:
+        if formats.is_kusto(name):
+            from muslin_kernel.spark import kusto
+
+            return relation_of(kusto.read(options))
+        return relation_of(files.read(name, paths, options, source.schema))
+
     if plan_id is None:
-        return engine().frame(relation_of(files.read(name, paths, options, source.schema)))
+        return engine().frame(fresh())
     key = plan_id, source.SerializeToString(deterministic=True)
     if key not in _reads:
-        _reads[key] = relation_of(files.read(name, paths, options, source.schema))
+        _reads[key] = fresh()
     return engine().frame(_reads[key])
 
 

@@ -8,6 +8,7 @@ from pyspark.sql.connect import proto
 from muslin_kernel.spark import expression_text, names
 from muslin_kernel.spark.catalog import hidden
 from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.files.formats import is_kusto
 from muslin_kernel.spark.files.options import Options, setting_of
 from muslin_kernel.spark.maintaining.committing import Commit
 from muslin_kernel.spark.writing import creating, inserting, loading, merging, statements
@@ -44,6 +45,10 @@ def write(command: proto.Command) -> None:
     if operation.HasField("table"):
         creating.require_delta(source)
         save(command, Target(names.table(names.split(operation.table.table_name)), path), mode)
+    elif is_kusto(source):
+        from muslin_kernel.spark import kusto
+
+        kusto.write(engine().frame(operation.input), Options(operation.options), mode == APPEND)
     elif source.lower() != "delta":
         from muslin_kernel.spark.files import writing
 

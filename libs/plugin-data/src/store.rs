@@ -9,7 +9,9 @@ use relational::store::{
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tsql_session::Attachment;
+
+/// The id of outside rows, and their columns.
+pub type Attachment = (u32, Vec<(String, relational::Type)>);
 
 pub struct Store(managed::Connection);
 
@@ -36,7 +38,7 @@ fn raw(space: &Space) -> managed::Space {
 }
 
 fn attachment(managed::Attachment { id, columns }: managed::Attachment) -> Result<Attachment> {
-    Ok(Attachment { id, columns: decode(&columns)? })
+    Ok((id, decode(&columns)?))
 }
 
 impl Store {

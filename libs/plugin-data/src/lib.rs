@@ -1,0 +1,7 @@
+//! Where a language plugin finds its data: the host's managed tables, and the files that a URL names.
+
+mod locations;
+mod store;
+
+pub use locations::{in_item, locate, without_query};
+pub use store::{Attachment, Store};

@@ -1,0 +1,115 @@
+//! A KQL database as an item: its parent, and the schema that its definition holds.
+
+use crate::errors::of_kql;
+use crate::platform::Sandbox;
+use crate::{EVENTHOUSE, eventhouse};
+use plugin_sdk::catalog::{self, Change, Item};
+use plugin_sdk::{Error, ErrorKind, Result, json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+const PROPERTIES: &str = "DatabaseProperties.json";
+const SCHEMA: &str = "DatabaseSchema.kql";
+const APPLIED: &str = "applied";
+
+#[derive(Deserialize, Serialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Payload {
+    database_type: DatabaseType,
+    parent_eventhouse_item_id: String,
+    source_cluster_uri: Option<String>,
+    source_database_name: Option<String>,
+    invitation_token: Option<String>,
+}
+
+#[derive(Deserialize, Serialize)]
+enum DatabaseType {
+    ReadWrite,
+    Shortcut,
+}
+
+/// What a client has set, or else the definition's. One that cannot be read has none, so that its item can be listed.
+fn property(item: &Item, name: &str) -> Option<String> {
+    let text = |all: Option<Value>| Some(all?.get(name)?.as_str()?.to_owned());
+    text(item.state().ok()).or_else(|| text(item.json_part(PROPERTIES).ok()?))
+}
+
+/// Its eventhouse, or itself if it has none.
+pub fn house(item: &Item) -> Item {
+    let parent = property(item, "parentEventhouseItemId");
+    parent.and_then(|it| catalog::find(Some(&item.workspace_id), &it, EVENTHOUSE).ok()).unwrap_or_else(|| item.clone())
+}
+
+pub fn state_after(item: &Item, change: &Change) -> Result<Option<Value>> {
+    let Change::Created(given @ Value::Object(_)) = change else {
+        change.refuse_payload(item)?;
+        let schema = item.part_text(SCHEMA)?.unwrap_or_default();
+        if let Some(error) = kql_syntax::script(&schema).err().filter(|it| it.kind == kql_values::ErrorKind::Syntax) {
+            return Err(Error::invalid(error.located(&schema)).within(item.file(SCHEMA)));
+        }
+        let (mut state, house) = (item.state::<serde_json::Map<_, _>>()?, house(item));
+        state.extend((house.id != item.id).then(|| ("parentEventhouseItemId".into(), house.id.into())));
+        return Ok(Some(state.into()));
+    };
+    let mut payload: Payload = json::read(given).map_err(|error| error.within("`creationPayload`"))?;
+    if payload.invitation_token.is_some() {
+        return Err(Error::unsupported("`invitationToken` is not supported"));
+    }
+    let id = &payload.parent_eventhouse_item_id;
+    let parent = catalog::find(Some(&item.workspace_id), id, EVENTHOUSE).map_err(|error| match error.kind {
+        ErrorKind::Denied => error,
+        _ => Error::invalid(format!("the workspace has no Eventhouse with the id `{id}`")).with_hint("create it first"),
+    })?;
+    payload.parent_eventhouse_item_id = parent.id;
+    Ok(Some(json!(payload)))
+}
+
+pub fn describe(item: &Item) -> Result<Value> {
+    let house = house(item);
+    let mut properties = eventhouse::addresses(&house);
+    properties["databaseType"] = property(item, "databaseType").unwrap_or_else(|| "ReadWrite".into()).into();
+    if let Some(parent) =
+        Some(house.id).filter(|it| *it != item.id).or_else(|| property(item, "parentEventhouseItemId"))
+    {
+        properties["parentEventhouseItemId"] = parent.into();
+    }
+    Ok(properties)
+}
+
+/// Runs the schema's commands if they have changed, so that what a user has done since stays.
+pub fn apply_definition(item: &Item) -> Result<()> {
+    if property(item, "databaseType").is_some_and(|it| it != "ReadWrite") {
+        return Err(Error::unsupported(format!(
+            "`{}` is a shortcut to another database, and that is not supported",
+            item.name
+        )));
+    }
+    let period = property(item, "oneLakeStandardStoragePeriod");
+    let days =
+        period.as_deref().map(|it| it.strip_prefix('P').and_then(|it| it.strip_suffix('D')?.parse::<u32>().ok()));
+    let days = days.map(|it| {
+        it.ok_or_else(|| {
+            Error::invalid("`oneLakeStandardStoragePeriod` must be in days, as `P365D` is")
+                .within(item.file(PROPERTIES))
+        })
+    });
+    let retention = days
+        .transpose()?
+        .map(|it| format!(".alter-merge database policy retention softdelete = {it}d"))
+        .unwrap_or_default();
+    let schema = item.part_text(SCHEMA)?.unwrap_or_default();
+    if schema.is_empty() && retention.is_empty() {
+        return Ok(());
+    }
+    let (sandbox, digest) = (Sandbox::preparing(item)?, hex::encode(Sha256::digest(format!("{retention}{schema}"))));
+    let session = sandbox.session(item);
+    let apply = || match session.note::<String>(APPLIED)? {
+        Some(applied) if applied == digest => Ok(()),
+        _ => session
+            .apply(&retention)
+            .and_then(|()| session.apply(&schema))
+            .and_then(|()| session.set_note(APPLIED, &digest)),
+    };
+    session.writing(apply).map_err(|error| of_kql(error).within(item.file(SCHEMA)))
+}
