@@ -129,6 +129,8 @@ def test_what_is_lacking_is_refused_by_name(workspace, database):
     assert "the operator `SQL` is not supported" in workspace.run("ES").message
     workspace.write("ES.Eventstream/Files/orders.csv", "id;total\n1;2\n")
     assert "must have commas" in workspace.run("ES").message
+    workspace.write("ES.Eventstream/Files/orders.csv", "Orders,\nid,total\n1,2\n")
+    assert "has no name" in workspace.run("ES").message
 
 
 def test_events_arrive_over_http_with_a_token_or_a_signature(workspace, database):

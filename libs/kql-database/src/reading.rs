@@ -19,11 +19,8 @@ const DELIMITED: [(&str, Option<char>, bool); 6] = [
 
 /// As it is given, or else as the file's name says.
 pub fn format_of(data: &Data, options: &Options) -> String {
-    let named = if let Data::File(url) = data {
-        url.split(['?', ';']).next().map(|it| it.trim_end_matches(".gz"))
-    } else {
-        None
-    };
+    let url = if let Data::File(url) = data { url.to_lowercase() } else { String::new() };
+    let named = url.split(['?', ';']).next().map(|it| it.trim_end_matches(".gz"));
     let is_known = |it: &&str| {
         DELIMITED.iter().any(|known| known.0 == *it) || ["json", "multijson", "parquet", "avro", "orc"].contains(it)
     };

@@ -113,7 +113,11 @@ fn events_in(file: &File) -> Result<RowStream> {
         )?,
         _ => return Err(Error::unsupported(format!("{} is not JSON, CSV or Parquet by its name", file.label()))),
     };
-    let paths = Vec::from_iter(rows.columns().into_iter().map(|it| vec![it.name]));
+    let paths = Vec::from_iter(rows.columns().into_iter().map(|it| vec![it.name.trim().to_owned()]));
+    if let Some(at) = (1..paths.len()).find(|at| paths[*at][0] == format!("Prop_{at}")) {
+        return Err(Error::invalid(format!("column {} of {} has no name", at + 1, file.label()))
+            .with_hint("the first row must be the header, with no title above it"));
+    }
     if let [only] = &paths.concat()[..]
         && only.contains([';', '\t', '|'])
     {
