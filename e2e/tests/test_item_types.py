@@ -61,7 +61,7 @@ def test_a_cosmos_database_keeps_its_name(remote):
 def test_a_creation_payload_becomes_properties(remote):
     house = create(remote, "eventhouses", creationPayload={"minimumConsumptionUnits": 2.25})
     parent = {"databaseType": "ReadWrite", "parentEventhouseItemId": house.split("/")[-1]}
-    database = properties(remote, create(remote, "kqlDatabases", creationPayload=parent))
+    database = properties(remote, create(remote, "kqlDatabases", "Second", creationPayload=parent))
     assert database.items() >= parent.items()
     assert properties(remote, house)["minimumConsumptionUnits"] == 2.25
     assert database["queryServiceUri"] == properties(remote, house)["queryServiceUri"]

@@ -91,7 +91,7 @@ impl Host {
         }
     }
 
-    /// Until no job is left, and nothing that they have done is unheard.
+    /// Returns once no job is left, and nothing that they have done is unheard.
     pub async fn settle(self: &Arc<Self>, jobs: &Arc<Jobs>) {
         jobs.settle().await;
         while self.react(jobs).await || !jobs.is_idle() {
