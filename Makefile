@@ -57,18 +57,20 @@ conformance: build $(VENV)/ready
 	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py expressions --floor 100
 	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py tsql --floor 99.6
 	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py kql --skip '^geo-' --floor 98.6
+	MUSLIN=$(DEBUG) $(PYTHON) $(SUITES)/conformance/run.py dax --floor 98.6
 	$(PYTHON) e2e/targets/corpus.py $(DEBUG) $(SUITES)/corpus --floor 81
-	$(PYTHON) e2e/targets/api.py $(DEBUG) $(SUITES) --floor 116
+	$(PYTHON) e2e/targets/api.py $(DEBUG) $(SUITES) --floor 117
 
 # REPOS holds checkouts of public repositories, each named `owner+name`.
 targets: build $(VENV)/ready
 	$(PYTHON) e2e/targets/run.py $(DEBUG) $(or $(REPOS),$(error set REPOS=DIR))
 	$(PYTHON) e2e/targets/real_time.py $(DEBUG) $(REPOS)
+	$(PYTHON) e2e/targets/models.py $(DEBUG) $(REPOS)
 
 # Runs every benchmark, and then fails if any missed a target.
 bench: release $(VENV)/ready $(SPARK)/ready
 	$(call BUILD_PLUGIN,$(RELEASE),numbers)
-	@missed=; for script in run server plugins sql kql kernel; do \
+	@missed=; for script in run server plugins sql kql dax kernel; do \
 	  CACHE=$(CACHE) APACHE_SPARK=$(SPARK) $(PYTHON) e2e/bench/$$script.py $(RELEASE) || missed="$$missed $$script.py"; \
 	done; test -z "$$missed" || { echo "missed:$$missed"; exit 1; }
 

@@ -5,11 +5,11 @@
 
 use crate::address::{Collection, ItemAddress, parse_id};
 use crate::call::Call;
-use crate::error::Result;
+use crate::error::{ApiError, Result};
 use crate::extract::Json;
 use crate::reply;
 use axum::extract::{FromRequest, Request};
-use http::{Method, StatusCode};
+use http::{HeaderName, Method, StatusCode};
 use muslin_catalog::Item;
 use muslin_error::OrFail;
 use muslin_runtime::{Reply, Route};
@@ -40,6 +40,9 @@ pub(crate) fn find(call: &Call) -> Option<(&Route, Parameters)> {
 }
 
 pub(crate) async fn answer(call: &Call, route: &Route, in_path: Parameters, request: Request) -> Result {
+    if !in_path.contains_key("item") && !in_path.contains_key("job") {
+        return list(call, route, in_path).await;
+    }
     let item = subject(call, route, &in_path).await?;
     let body: Option<Value> = match call.method {
         Method::GET | Method::DELETE => None,
@@ -60,6 +63,17 @@ pub(crate) async fn answer(call: &Call, route: &Route, in_path: Parameters, requ
             page.field = listing.field;
             Ok(reply::ok(&page))
         }
+        Reply::Response(given) => {
+            let body: Value = serde_json::from_str(&given.body).or_fail(SUBJECT)?;
+            let mut response = if body.is_null() { reply::done() } else { reply::ok(&body) };
+            *response.status_mut() = StatusCode::from_u16(given.status).or_fail(SUBJECT)?;
+            for (name, value) in given.headers {
+                response
+                    .headers_mut()
+                    .insert(HeaderName::try_from(name).or_fail(SUBJECT)?, value.parse().or_fail(SUBJECT)?);
+            }
+            Ok(response)
+        }
         Reply::Operation(job) => {
             let parameters = serde_json::from_str(&job.parameters).or_fail(SUBJECT)?;
             Ok(call.operation_of_job(call.start_job(item, job.job_type, parameters).await?))
@@ -67,10 +81,32 @@ pub(crate) async fn answer(call: &Call, route: &Route, in_path: Parameters, requ
     }
 }
 
+async fn list(call: &Call, route: &Route, in_path: Parameters) -> Result {
+    let view = call.host.catalog.view();
+    let workspace = parse_id(in_path.get("workspace").map_or("", String::as_str), "workspace")?;
+    let workspace = call.workspace(&view, workspace, route.role)?.id;
+    let (parameters, mut entries) = (Value::from_iter(call.query_pairs().into_owned().chain(in_path)), Vec::new());
+    for item in view.items.values().filter(|it| it.workspace_id == workspace && it.item_type == route.item_type) {
+        if let Reply::Content(content) = call.host.handle(&call.actor, item, route, &parameters, &Value::Null).await? {
+            entries.push(serde_json::from_str(&content).or_fail(SUBJECT)?);
+        }
+    }
+    entries.sort_by_cached_key(key);
+    Ok(reply::ok(&serde_json::json!({ "value": entries })))
+}
+
 async fn subject(call: &Call, route: &Route, in_path: &Parameters) -> Result<Arc<Item>> {
     let id = |name| parse_id(in_path.get(name).map_or("", String::as_str), name);
     let view = call.host.catalog.view();
-    let workspace = call.workspace(&view, id("workspace")?, route.role)?.id;
+    let workspace = match in_path.contains_key("workspace") {
+        true => id("workspace")?,
+        false => {
+            let item = id("item")?;
+            let missing = || ApiError::not_found("ItemNotFound", format!("no item has the id `{item}`"));
+            view.items.get(&item).ok_or_else(missing)?.workspace_id
+        }
+    };
+    let workspace = call.workspace(&view, workspace, route.role)?.id;
     let is_here = |item| view.items.get(&item).is_some_and(|item| item.workspace_id == workspace);
     let id = match in_path.contains_key("item") {
         true => id("item")?,

@@ -183,6 +183,10 @@ pub struct Serving {
     #[arg(long, value_name = "N")]
     pub page_size: Option<NonZeroUsize>,
 
+    /// Start the clock of jobs and queries at this time, such as 2026-03-02T09:00:00Z
+    #[arg(long, value_name = "TIME")]
+    pub now: Option<chrono::DateTime<chrono::Utc>>,
+
     #[command(flatten)]
     pub loading: Loading,
 }

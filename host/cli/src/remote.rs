@@ -141,7 +141,8 @@ impl Performer {
         }
         let shown = screen.clone();
         let show = move |event: &muslin_jobs::Event| _ = shown.show(Message::Progress(event.clone()));
-        let jobs = session::jobs(&self.session.host.history, errand.skips_waits(), &stop, show);
+        let host = &self.session.host;
+        let jobs = session::jobs(&host.history, (host.jobs.now(), errand.skips_waits()), &stop, show);
         Invocation { session: self.session, jobs, screen, stop, owns_host: false }.perform(errand).await
     }
 }

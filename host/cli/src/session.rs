@@ -2,6 +2,7 @@
 
 use crate::arguments::Loading;
 use crate::settings::Settings;
+use chrono::{DateTime, Utc};
 use muslin_catalog::{Catalog, Item, Precedence, Principal};
 use muslin_engine::Context;
 use muslin_error::{Error, OrFail, Result};
@@ -26,12 +27,12 @@ pub struct Session {
 /// Jobs with a clock of their own, which are recorded, shown, and cancelled with `stop`.
 pub fn jobs(
     history: &History,
-    skips_waits: bool,
+    (now, skips_waits): (DateTime<Utc>, bool),
     stop: &CancellationToken,
     show: impl Fn(&Event) + Send + Sync + 'static,
 ) -> Arc<Jobs> {
     let history = history.clone();
-    let jobs = Jobs::new(Clock::start(skips_waits), move |event| {
+    let jobs = Jobs::new(Clock::start(now, skips_waits), move |event| {
         show(&event);
         history.record(event);
     });

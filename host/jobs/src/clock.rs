@@ -56,10 +56,9 @@ struct Queue {
 
 impl Clock {
     /// Must be called inside the Tokio runtime, which then fires the timers that are not skipped.
-    pub fn start(skips_waits: bool) -> Self {
+    pub fn start(at: DateTime<Utc>, skips_waits: bool) -> Self {
         let state = Mutex::new(State { skips_waits, ..State::default() });
-        let clock =
-            Self(Arc::new(Shared { epoch: (Utc::now(), Instant::now()), state, timers_changed: Arc::default() }));
+        let clock = Self(Arc::new(Shared { epoch: (at, Instant::now()), state, timers_changed: Arc::default() }));
         tokio::spawn(Self::keep_time(Arc::downgrade(&clock.0), clock.0.timers_changed.clone()));
         clock
     }

@@ -9,7 +9,7 @@ fn run() -> Subject {
 }
 
 async fn check<F: Future<Output = ()> + Send + 'static>(body: impl FnOnce(Arc<Job>, Clock) -> F) {
-    let clock = Clock::start(true);
+    let clock = Clock::start(chrono::Utc::now(), true);
     let started = Jobs::new(clock.clone(), drop).start(run(), |job| {
         let body = body(job, clock);
         async {
@@ -71,7 +71,7 @@ async fn history_holds_steps_in_starting_order_and_closes_those_left_open() {
     let folder = tempfile::tempdir().unwrap();
     let history = History::open(folder.path());
     let recorder = history.clone();
-    let jobs = Jobs::new(Clock::start(true), move |event| recorder.record(event));
+    let jobs = Jobs::new(Clock::start(chrono::Utc::now(), true), move |event| recorder.record(event));
     let started = jobs.start(run(), |job| async move {
         let outer = job.begin_step(None, "outer".into(), "Loop".into(), None).unwrap();
         let inner = job.begin_step(Some(outer), "inner".into(), "Step".into(), None).unwrap();

@@ -145,7 +145,8 @@ impl JobType {
 pub struct Route {
     pub name: String,
     pub method: String,
-    /// Has `{workspace}`, and `{item}` or `{job}`. Any other `{name}` is a parameter.
+    /// Has `{workspace}`, `{item}` or `{job}`, and any other `{name}` is a parameter. With `{workspace}` alone, it
+    /// lists the content for each of the workspace's items under `value`.
     pub path: String,
     /// The type that the item must have.
     pub item_type: String,

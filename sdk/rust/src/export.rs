@@ -90,6 +90,9 @@ impl<T: Routes> routes::Guest for Export<T> {
                 field: field.into(),
                 entries: Value::from(entries).to_string(),
             }),
+            Reply::Response { status, headers, body } => {
+                routes::Reply::Response(routes::Response { status, headers, body: body.to_string() })
+            }
             Reply::Operation { job_type, parameters } => routes::Reply::Operation(routes::JobStart {
                 job_type: job_type.into(),
                 parameters: parameters.to_string(),

@@ -163,7 +163,9 @@ pub mod tables {
 
 /// What a workspace holds, and who is asking. It needs the `catalog` capability.
 pub mod workspaces {
-    pub use crate::wit::workspaces::{Principal, Role, caller, database, get as item, items, locate, shared_key};
+    pub use crate::wit::workspaces::{
+        Principal, Role, caller, database, get as item, items, locate, member, shared_key,
+    };
 }
 
 /// 64 random bits.

@@ -29,4 +29,6 @@ pub enum Reply {
     Listing { field: &'static str, entries: Vec<Value> },
     /// The host starts this job of the item, and answers with a long-running operation that follows it.
     Operation { job_type: &'static str, parameters: Value },
+    /// For an API that has its own statuses and errors. A null body is an empty one.
+    Response { status: u16, headers: Vec<(String, String)>, body: Value },
 }

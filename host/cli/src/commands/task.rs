@@ -55,7 +55,7 @@ pub async fn perform_anywhere(settings: &Settings, mut task: Task) -> Result<()>
         Access::Direct(_lock) => {
             let (history, shown) = (History::open(&settings.data_dir), terminal.clone());
             let show = move |event: &Event| _ = shown.show(Message::Progress(event.clone()));
-            let jobs = session::jobs(&history, errand.skips_waits(), &stop, show);
+            let jobs = session::jobs(&history, (chrono::Utc::now(), errand.skips_waits()), &stop, show);
             let session = Session::open(settings, history, jobs.clone(), None)?;
             Invocation { session, jobs, screen: terminal.clone(), stop, owns_host: true }.perform(errand).await
         }

@@ -36,7 +36,7 @@ impl Server {
         settings: &Settings,
         claim: Claim,
         (folder, is_watched): (Option<&Path>, bool),
-        Serving { page_size, loading }: &Serving,
+        Serving { page_size, now, loading }: &Serving,
         port: u16,
         stop: CancellationToken,
     ) -> Result<Self> {
@@ -45,7 +45,7 @@ impl Server {
         })?;
         let address = listener.local_addr().or_fail("the port")?;
         let history = History::open(&settings.data_dir);
-        let jobs = session::jobs(&history, false, &stop, print_logs);
+        let jobs = session::jobs(&history, (now.unwrap_or_else(chrono::Utc::now), false), &stop, print_logs);
         let session = Session::open(settings, history, jobs, page_size.map(usize::from))?;
         // Watching starts first, so that no change falls between the load and the watch.
         let watch =
@@ -105,7 +105,9 @@ async fn load(session: &Session, folder: Option<&Path>, loading: &Loading, stop:
     session.host.set_project(actor.project.clone());
     let (done, history) = (stop.child_token(), &session.host.history);
     let _at_end = done.clone().drop_guard();
-    session.set_up(&session::jobs(history, true, &done, print_logs), &actor, loaded.setup).await
+    session
+        .set_up(&session::jobs(history, (session.host.jobs.now(), true), &done, print_logs), &actor, loaded.setup)
+        .await
 }
 
 /// Nobody watches the server's own jobs, so what their plugins print goes to its log.

@@ -12,14 +12,14 @@ use uuid::Uuid;
 impl Host for State {
     async fn caller(&mut self, workspace_id: String) -> Result<Principal> {
         let caller = self.granted(Catalog)?;
-        let (principal, view) = (&caller.actor.principal, caller.host.catalog.view());
-        let workspace = workspace_id.parse::<Uuid>().ok().and_then(|id| view.workspaces.get(&id));
-        Ok(Principal {
-            id: principal.id.to_string(),
-            name: principal.upn.as_ref().unwrap_or(&principal.name).clone(),
-            groups: principal.groups.iter().filter_map(|id| Some(view.principal(*id)?.name.clone())).collect(),
-            role: workspace.and_then(|workspace| principal.role_in(workspace)).map(Into::into),
-        })
+        Ok(described(&caller.host.catalog.view(), &caller.actor.principal, &workspace_id))
+    }
+
+    async fn member(&mut self, workspace_id: String, name: String) -> Result<Principal> {
+        let caller = self.granted(Catalog)?;
+        caller.workspace(&workspace_id, muslin_catalog::Role::Contributor)?;
+        let view = caller.host.catalog.view();
+        Ok(described(&view, view.principal_named(&name)?, &workspace_id))
     }
 
     async fn shared_key(&mut self, item_id: String) -> Result<(String, String)> {
@@ -55,5 +55,16 @@ impl Host for State {
         let item = item_in_path(&view, found.id, &name);
         let item = item.ok_or_else(|| Error::not_found(format!("workspace `{}` has no item `{name}`", found.name)))?;
         Ok(item.as_ref().into())
+    }
+}
+
+fn described(view: &muslin_catalog::View, principal: &muslin_catalog::Principal, workspace_id: &str) -> Principal {
+    let workspace = workspace_id.parse::<Uuid>().ok().and_then(|id| view.workspaces.get(&id));
+    Principal {
+        id: principal.id.to_string(),
+        name: principal.upn.as_ref().unwrap_or(&principal.name).clone(),
+        display_name: principal.name.clone(),
+        groups: principal.groups.iter().filter_map(|id| Some(view.principal(*id)?.name.clone())).collect(),
+        role: workspace.and_then(|workspace| principal.role_in(workspace)).map(Into::into),
     }
 }

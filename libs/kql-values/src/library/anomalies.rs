@@ -3,11 +3,11 @@
 //! The steps are the reference's. It gives no formula for the score of a period or of an outlier, so those are ours.
 
 use super::fitting::Line;
-use super::math::invert;
 use super::series::{mean, numbers, transform};
 use crate::function::{Arguments, some};
 use crate::{Function, Value};
 use rustfft::num_complex::Complex;
+use special_functions::{invert, normal_cdf};
 
 const MIN_PERIOD: usize = 4;
 const CUSTOM_RANGE: (f64, f64) = (10.0, 90.0);
@@ -148,7 +148,7 @@ fn range(arguments: &Arguments, index: usize, custom: (f64, f64)) -> Option<(f64
 /// Tukey's test: how far a value is outside the range, in interquartile ranges. A custom range gives that unit as it
 /// would for a normal distribution, and where the range is empty the unit is the mean distance from it.
 fn scorer(known: Vec<f64>, range: (f64, f64)) -> impl Fn(f64) -> f64 {
-    let normal = |percent: f64| invert(-9.0, 9.0, percent / 100.0, |x| libm::erfc(-x / std::f64::consts::SQRT_2) / 2.0);
+    let normal = |percent: f64| invert(-9.0, 9.0, percent / 100.0, normal_cdf);
     let width = |(low, high)| normal(high) - normal(low);
     let known = sorted(known);
     let (low, high) = (percentile(&known, range.0), percentile(&known, range.1));

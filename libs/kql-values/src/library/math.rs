@@ -4,6 +4,7 @@ use crate::function::{Arguments, some};
 use crate::{DECIMAL, Function, Type, Value};
 use relational::decimal::{self, power_of_ten};
 use relational::lenient::Math;
+use special_functions::{beta_cdf, beta_density, invert};
 use std::f64::consts::PI;
 
 macro_rules! real {
@@ -62,9 +63,7 @@ pub const FUNCTIONS: &[Function] = &[
     Function::new("binary_shift_right", "long long -> long", |a| some(a.long(0)? >> shift(a)?)),
     Function::new("bitset_count_ones", "long -> long", |a| some(a.long(0)?.count_ones())),
     Function::new("beta_cdf", "real real real -> real", |a| beta(a, beta_cdf)),
-    Function::new("beta_pdf", "real real real -> real", |a| {
-        beta(a, |x, a, b| libm::pow(x, a - 1.0) * libm::pow(1.0 - x, b - 1.0) / libm::exp(log_beta(a, b)))
-    }),
+    Function::new("beta_pdf", "real real real -> real", |a| beta(a, beta_density)),
     Function::new("beta_inv", "real real real -> real", |a| {
         beta(a, |wanted, a, b| if wanted == 0.0 { 0.0 } else { invert(0.0, 1.0, wanted, |x| beta_cdf(x, a, b)) })
     }),
@@ -106,31 +105,4 @@ fn beta(arguments: &Arguments, function: fn(f64, f64, f64) -> f64) -> Option<Val
     let (x, a, b) = (arguments.real(0)?, arguments.real(1)?, arguments.real(2)?);
     let is_defined = (0.0..=1.0).contains(&x) && [a, b].iter().all(|it| *it > 0.0 && *it <= 10_000.0);
     some(if is_defined { function(x, a, b) } else { f64::NAN })
-}
-
-fn log_beta(a: f64, b: f64) -> f64 {
-    libm::lgamma(a) + libm::lgamma(b) - libm::lgamma(a + b)
-}
-
-/// By its continued fraction, which is summed from the far end.
-fn beta_cdf(x: f64, a: f64, b: f64) -> f64 {
-    const TERMS: u32 = 500;
-    if x > (a + 1.0) / (a + b + 2.0) {
-        return 1.0 - beta_cdf(1.0 - x, b, a);
-    }
-    let tail = (0..TERMS).rev().map(f64::from).fold(1.0, |tail, m| {
-        let even = (m + 1.0) * (b - m - 1.0) * x / ((a + 2.0 * m + 1.0) * (a + 2.0 * m + 2.0));
-        let odd = -(a + m) * (a + b + m) * x / ((a + 2.0 * m) * (a + 2.0 * m + 1.0));
-        1.0 + odd / (1.0 + even / tail)
-    });
-    libm::exp(a * libm::log(x) + b * libm::log1p(-x) - log_beta(a, b)) / (a * tail)
-}
-
-/// Where a rising function reaches a value.
-pub(super) fn invert(low: f64, high: f64, wanted: f64, function: impl Fn(f64) -> f64) -> f64 {
-    let halve = |(low, high): (f64, f64), _| {
-        let middle = low.midpoint(high);
-        if function(middle) < wanted { (middle, high) } else { (low, middle) }
-    };
-    (0..64).fold((low, high), halve).1
 }

@@ -4,10 +4,10 @@ use crate::errors::{of_kql, to_kql};
 use crate::{DATABASE, databases, eventhouse, kusto};
 use kql_database::{Attachment, Data, DatabaseItem, Layout, Platform, Report, Session};
 use kql_values::Result;
-use plugin_data::Store;
+use plugin_data::{Store, decode, delimited, documents, staged};
 use plugin_sdk::catalog::Item;
-use plugin_sdk::files::{Codec, File, FileWriter};
-use plugin_sdk::rows::{self, DelimitedFormat, Format, JsonFormat, ParquetFormat, RowStream, SourceFile};
+use plugin_sdk::files::{Codec, File};
+use plugin_sdk::rows::{self, DelimitedFormat, Format, ParquetFormat};
 use plugin_sdk::workspaces::{self, Role};
 use plugin_sdk::{Error, clock};
 use relational::store::Connection;
@@ -79,34 +79,6 @@ impl Sandbox {
 
 fn known(item: Item) -> DatabaseItem {
     DatabaseItem { id: item.id, name: item.name }
-}
-
-pub fn staged(label: &str, content: &[u8]) -> plugin_sdk::Result<File> {
-    let writer = FileWriter::create(label)?;
-    writer.write(content)?;
-    FileWriter::finish(writer)
-}
-
-pub fn decode(file: &File, format: &Format) -> plugin_sdk::Result<RowStream> {
-    rows::decode(&[SourceFile { file, extra_values: Vec::new() }], format, &[])
-}
-
-pub fn documents(file: &File) -> plugin_sdk::Result<RowStream> {
-    decode(file, &Format::Json(JsonFormat { encoding: "UTF-8".into(), as_array: false }))
-}
-
-pub fn delimited(delimiter: Option<char>, is_quoted: bool) -> DelimitedFormat {
-    DelimitedFormat {
-        column_delimiter: String::from_iter(delimiter),
-        row_delimiter: None,
-        quote: is_quoted.then_some('"'),
-        escape: is_quoted.then_some('"'),
-        header: false,
-        null_value: String::new(),
-        encoding: "UTF-8".into(),
-        skip_lines: 0,
-        quote_all_text: false,
-    }
 }
 
 impl Platform for Sandbox {

@@ -1,12 +1,10 @@
 //! Results for the command line and for jobs, and rows from outside.
 
-use crate::platform::{documents, staged, with_session};
+use crate::platform::with_session;
 use kql_database::{Request, Version, Written};
 use kql_values::Type;
 use plugin_sdk::catalog::Item;
-use plugin_sdk::rows::{
-    self, Column, Conversion, DataType, DocumentField, PathStep, ProjectedColumn, RowStream, ValueSource,
-};
+use plugin_sdk::rows::{self, Column, Conversion, DataType, ProjectedColumn, RowStream, ValueSource};
 use plugin_sdk::{Result, json};
 use serde_json::Value;
 
@@ -32,7 +30,7 @@ pub fn objects(result: &Written) -> Result<Value> {
 
 /// Values are as the REST API writes them.
 pub fn send(result: Written) -> Result<()> {
-    let field = |(index, (name, data_type)): (u32, (String, Type))| {
+    let field = |(name, data_type): (String, Type)| {
         let data_type = match data_type {
             Type::Bool => DataType::Boolean,
             Type::Int | Type::Long => DataType::Int64,
@@ -40,10 +38,9 @@ pub fn send(result: Written) -> Result<()> {
             Type::Dynamic => DataType::Json,
             _ => DataType::Text,
         };
-        DocumentField { name, path: vec![PathStep::Index(index)], in_collection: false, data_type: Some(data_type) }
+        (name, data_type)
     };
-    let fields = Vec::from_iter((0..).zip(result.columns).map(field));
-    rows::send_rows(rows::flatten(documents(&staged("the result", result.rows.as_bytes())?)?, None, Some(&fields))?)
+    rows::send_rows(plugin_data::from_arrays(&result.rows, result.columns.into_iter().map(field))?)
 }
 
 /// Nested values become JSON text.

@@ -4,7 +4,7 @@ use plugin_sdk::catalog::{Item, Part};
 use plugin_sdk::{Error, Result};
 
 /// Each type's formats. Where it has several, a path with this start tells which one a definition is in.
-const FORMATS: [(&str, &str, Option<&str>); 13] = [
+const FORMATS: [(&str, &str, Option<&str>); 11] = [
     ("AnomalyDetector", "AnomalyDetectorV1", None),
     ("AzureDatabricksStorage", "AzureDatabricksStorageV1", None),
     ("DataBuildToolJob", "DataBuildToolJobV1", None),
@@ -16,8 +16,6 @@ const FORMATS: [(&str, &str, Option<&str>); 13] = [
     ("Plan", "PlanV1", None),
     ("Report", "PBIR", Some("definition/")),
     ("Report", "PBIR-Legacy", Some("report.json")),
-    ("SemanticModel", "TMDL", Some("definition/")),
-    ("SemanticModel", "TMSL", Some("model.bim")),
 ];
 
 pub fn convert(item: &Item, format: &str) -> Result<Vec<Part>> {

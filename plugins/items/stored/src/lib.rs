@@ -14,8 +14,7 @@ use plugin_sdk::{Error, ItemType, NoSettings, Result, Routes};
 use serde_json::{Value, json};
 
 /// Fabric creates none of these without a definition.
-const NEED_DEFINITIONS: [&str; 5] =
-    ["MirroredCatalog", "MirroredDatabase", "PaginatedReport", "Report", "SemanticModel"];
+const NEED_DEFINITIONS: [&str; 4] = ["MirroredCatalog", "MirroredDatabase", "PaginatedReport", "Report"];
 
 struct Stored;
 

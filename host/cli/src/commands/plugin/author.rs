@@ -63,7 +63,7 @@ async fn test(project: &Path, cases: Option<&Path>) -> Result<()> {
     })?;
     data_dir::create(&settings.data_dir, None)?;
     let history = History::open(&settings.data_dir);
-    let jobs = session::jobs(&history, true, &stop, |event| {
+    let jobs = session::jobs(&history, (chrono::Utc::now(), true), &stop, |event| {
         if let Event::Logged { plugin, line } = event {
             eprintln!("{}", progress::logged(plugin, line));
         }

@@ -12,8 +12,9 @@ mod topic;
 mod windows;
 
 use crate::errors::of_kql;
-use crate::platform::{self, documents, microseconds, staged};
+use crate::platform::{self, microseconds};
 use definition::{Node, Topology};
+use plugin_data::{documents, staged};
 use plugin_sdk::catalog::Item;
 use plugin_sdk::files::{self, File};
 use plugin_sdk::reactions::{Event, Reaction};
@@ -106,10 +107,10 @@ fn replayed_files(item: &Item, source: &Node, url: Option<&str>) -> Result<Vec<F
 fn events_in(file: &File) -> Result<RowStream> {
     let rows = match file.label().to_lowercase().rsplit('.').next() {
         Some("json" | "jsonl" | "ndjson") => return documents(file),
-        Some("parquet") => platform::decode(file, &Format::Parquet(ParquetFormat { codec: "none".into() }))?,
-        Some("csv") => platform::decode(
+        Some("parquet") => plugin_data::decode(file, &Format::Parquet(ParquetFormat { codec: "none".into() }))?,
+        Some("csv") => plugin_data::decode(
             file,
-            &Format::Delimited(DelimitedFormat { header: true, ..platform::delimited(Some(','), true) }),
+            &Format::Delimited(DelimitedFormat { header: true, ..plugin_data::delimited(Some(','), true) }),
         )?,
         _ => return Err(Error::unsupported(format!("{} is not JSON, CSV or Parquet by its name", file.label()))),
     };

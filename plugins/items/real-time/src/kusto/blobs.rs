@@ -1,7 +1,7 @@
 //! As much of Azure's Blob API as an upload for queued ingestion needs. A blob is kept until it has been ingested.
 
 use crate::eventhouse::{INGESTION_PREFIX, SERVICE};
-use crate::platform::staged;
+use plugin_data::staged;
 use plugin_sdk::catalog::Item;
 use plugin_sdk::files::{self, Directory, FileWriter};
 use plugin_sdk::services::{self, Request, Response};

@@ -9,10 +9,11 @@ pub use queued::ingestion_report;
 
 use crate::errors::to_kql;
 use crate::eventhouse;
-use crate::platform::{Sandbox, staged};
+use crate::platform::Sandbox;
 use kql_database::{Data, Session, Version, error_response};
 use kql_syntax::ast::Options;
 use kql_values::{Error, ErrorKind, Result, Value};
+use plugin_data::staged;
 use plugin_sdk::catalog::Item;
 use plugin_sdk::files::Codec;
 use plugin_sdk::services::{Request, Response};

@@ -1,8 +1,9 @@
 //! As much of Azure's Queue API as the reports of queued ingestion need. A message is a file, named by its time.
 
 use super::blobs::root;
-use crate::platform::{now, staged};
+use crate::platform::now;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use plugin_data::staged;
 use plugin_sdk::catalog::Item;
 use plugin_sdk::services::{Request, Response};
 use plugin_sdk::{Error, Result, clock};

@@ -70,5 +70,6 @@ OF_THE_API = """
     resolve_folder_path run_notebook_job set_service_principal
 """
 __getattr__ = lacking(
-    __name__, {OF_MODELS: "Muslin does not run semantic models", OF_THE_API: "call the API with `FabricRestClient`"}
+    __name__,
+    {OF_MODELS: "call `executeQueries` with `PowerBIRestClient`", OF_THE_API: "call the API with `FabricRestClient`"},
 )
