@@ -23,7 +23,7 @@ BUILD_PLUGIN = CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/test-plugins $(1) plugin bui
 PYTEST = MUSLIN=$(DEBUG) $(PYTHON) -m pytest e2e/tests --quiet --numprocesses auto -p no:cacheprovider
 PREFIX ?= $(or $(CARGO_HOME),$(HOME)/.cargo)
 
-.PHONY: demo test test-slow lint conformance targets bench install build release wasm-target kernel-pins
+.PHONY: demo test test-slow lint conformance targets bench wheel installs install build release wasm-target kernel-pins
 
 demo: build
 	$(DEBUG) run examples/bakery "Load Sales"
@@ -70,9 +70,17 @@ targets: build $(VENV)/ready
 # Runs every benchmark, and then fails if any missed a target.
 bench: release $(VENV)/ready $(SPARK)/ready
 	$(call BUILD_PLUGIN,$(RELEASE),numbers)
-	@missed=; for script in run server plugins sql kql dax kernel; do \
+	@missed=; for script in run server plugins sql kql dax workflow kernel; do \
 	  CACHE=$(CACHE) APACHE_SPARK=$(SPARK) $(PYTHON) e2e/bench/$$script.py $(RELEASE) || missed="$$missed $$script.py"; \
 	done; test -z "$$missed" || { echo "missed:$$missed"; exit 1; }
+
+wheel: wasm-target $(VENV)/ready
+	rm -rf $(CARGO_TARGET_DIR)/wheels
+	$(UV) tool run --quiet maturin build --release
+
+# Tries the wheel, and `cargo install` of the last commit, outside the checkout.
+installs: wheel
+	$(PYTHON) e2e/targets/installs.py $(CARGO_TARGET_DIR)/wheels/*.whl
 
 install: release
 	install -d $(PREFIX)/bin

@@ -89,6 +89,10 @@ impl ApiError {
         self
     }
 
+    pub fn message(&self) -> &str {
+        &self.1.cause.message
+    }
+
     pub fn with_status(self, status: StatusCode) -> Self {
         Self(status, self.1)
     }

@@ -11,7 +11,7 @@ use axum::routing::{get, post};
 use chrono::{DateTime, Utc};
 use http::StatusCode;
 use muslin_catalog::{Item, Role};
-use muslin_jobs::{Record, Run, Status};
+use muslin_jobs::{Node, Record, Run, Status};
 use muslin_runtime::JobType;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -78,7 +78,7 @@ impl Call {
         })
     }
 
-    fn job_type(&self, item: &Item, name: &str) -> Result<&JobType> {
+    pub fn job_type(&self, item: &Item, name: &str) -> Result<&JobType> {
         let found = self.host.registry.job(&item.item_type, name).map(|(_, job_type)| job_type);
         found.map_err(|error| ApiError::from(error.with_code("InvalidJobType")).with_status(StatusCode::BAD_REQUEST))
     }
@@ -161,7 +161,7 @@ fn instance(Record { node, end }: Record) -> Option<Instance> {
         id,
         item_id,
         job_type,
-        invoke_type: "Manual",
+        invoke_type: if node.label.as_deref() == Some(Node::SCHEDULED) { "Scheduled" } else { "Manual" },
         status,
         failure_reason: failure.map(|error| ErrorBody::of_job(id, error)),
         root_activity_id: node.tree,

@@ -26,9 +26,12 @@ mod plugin_routes;
 mod principals;
 mod reply;
 mod roles;
+mod schedules;
 mod sidecars;
 mod text;
 mod workspaces;
+
+pub use schedules::Scheduler;
 
 use axum::Router;
 use axum::extract::{Request, State};
@@ -61,6 +64,7 @@ pub fn router(host: Arc<Host>, page_size: Option<usize>) -> Router {
         .merge(jobs::routes())
         .merge(operations::routes())
         .merge(roles::routes())
+        .merge(schedules::routes())
         .merge(sidecars::routes())
         .merge(workspaces::routes())
         .fallback(lacking)

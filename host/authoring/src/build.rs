@@ -43,6 +43,7 @@ pub fn read_manifest(folder: &Path) -> Result<(Manifest, String)> {
 pub fn interfaces(manifest: &Manifest) -> Vec<&'static str> {
     let provided = [
         ("activity", !manifest.activities.is_empty()),
+        ("checker", manifest.item_types.iter().any(|known| known.checks)),
         ("connector", !manifest.connectors.is_empty()),
         ("item-type", !manifest.item_types.is_empty()),
         ("language", manifest.item_types.iter().any(|known| known.queryable)),
@@ -106,7 +107,7 @@ fn script(project: &Path, language: Language, manifest: &Manifest) -> Result<Vec
     embedded::supply_sdk(project, language)?;
     let scratch = tempfile::tempdir().or_fail("cannot make a temporary folder")?;
     let (wit, component) = (scratch.path().join("wit"), scratch.path().join("component.wasm"));
-    crate::stage::copy_folder(&project.join("wit"), &wit)?;
+    muslin_lake::copy_folder(&project.join("wit"), &wit, &|_| false)?;
     let lines =
         SCRIPT_IMPORTS.iter().map(|it| format!("import {it};")).chain(exports.iter().map(|it| format!("export {it};")));
     embedded::write(&wit.join("built.wit"), format!("world {WORLD} {{ {} }}", String::from_iter(lines)))?;

@@ -1,9 +1,11 @@
 //! `cases.toml`: the author's own tests, and how an answer is held against what one expects.
 
 use muslin_error::{Error, Result};
+use muslin_loader::Json;
 use muslin_runtime::Manifest;
-use serde::{Deserialize, Deserializer};
-use serde_json::{Value, json};
+use muslin_testing::compare;
+use serde::Deserialize;
+use serde_json::Value;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -55,30 +57,6 @@ pub enum Role {
     Activity,
     Store,
     Item,
-}
-
-/// Written as TOML, whose dates become text.
-#[derive(Clone, PartialEq)]
-pub struct Json(pub Value);
-
-impl Default for Json {
-    fn default() -> Self {
-        Self(json!({}))
-    }
-}
-
-impl<'a> Deserialize<'a> for Json {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        fn convert(value: toml::Value) -> Value {
-            match value {
-                toml::Value::Datetime(time) => time.to_string().into(),
-                toml::Value::Array(values) => values.into_iter().map(convert).collect(),
-                toml::Value::Table(fields) => fields.into_iter().map(|(key, value)| (key, convert(value))).collect(),
-                scalar => json!(scalar),
-            }
-        }
-        toml::Value::deserialize(deserializer).map(convert).map(Self)
-    }
 }
 
 /// What a call gave.
@@ -188,21 +166,5 @@ impl Case {
             }
             _ => Ok(()),
         }
-    }
-}
-
-/// An object may have more keys than are expected, since TOML has no null and some values differ at each run.
-fn compare(path: &str, expected: &Value, found: &Value) -> Result<()> {
-    match (expected, found) {
-        (Value::Object(fields), Value::Object(_)) => {
-            fields.iter().try_for_each(|(key, expected)| compare(&format!("{path}.{key}"), expected, &found[key]))
-        }
-        (Value::Array(expected), Value::Array(found)) if expected.len() == found.len() => {
-            let mut pairs = expected.iter().zip(found).enumerate();
-            pairs.try_for_each(|(index, (expected, found))| compare(&format!("{path}[{index}]"), expected, found))
-        }
-        (Value::Number(a), Value::Number(b)) if (a.is_f64() || b.is_f64()) && a.as_f64() == b.as_f64() => Ok(()),
-        _ if expected == found => Ok(()),
-        _ => Err(Error::failed(format!("`{path}` is {:.500}, and {expected} was expected", found.to_string()))),
     }
 }

@@ -2,11 +2,12 @@
 //!
 //! A check that needs settings that work borrows those of the first of the author's cases that is meant to succeed.
 
-use crate::cases::{self, Case, Json, Role};
+use crate::cases::{self, Case, Role};
 use crate::trial::{BROKEN, address, patiently};
 use crate::{Trial, Verdict};
 use muslin_catalog::Item;
 use muslin_error::{Error, ErrorKind, Result};
+use muslin_loader::Json;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -2,9 +2,11 @@
 //!
 //! Invariant: the plugin gets what its manifest asks for and no more, and a stand-in folder is a private copy.
 
-use crate::cases::{self, Case, Cases, Json, Role};
+use crate::cases::{self, Case, Cases, Role};
 use crate::embedded::write;
 use muslin_error::{Error, OrFail, Result};
+use muslin_lake::copy_folder;
+use muslin_loader::Json;
 use muslin_runtime::{Entry, Manifest, Package};
 use serde_json::{Value, json};
 use std::path::{Component, Path, PathBuf};
@@ -87,7 +89,7 @@ impl Stage {
             let (name, in_case) = (case_name(index), |error: Error| error.within(format!("the case `{}`", case.name)));
             if let Some(mut connection) = case.connection.clone() {
                 if let Some(toml::Value::String(folder)) = connection.get_mut("folder") {
-                    copy_folder(&base.join(&*folder), &self.workspace().join(&name)).map_err(in_case)?;
+                    copy_folder(&base.join(&*folder), &self.workspace().join(&name), &|_| false).map_err(in_case)?;
                     folder.clone_from(&name);
                 }
                 config["connections"][&name] = json!(connection);
@@ -115,21 +117,4 @@ impl Stage {
 /// That of its connection, or its item.
 pub(crate) fn case_name(index: usize) -> String {
     format!("case{}", index + 1)
-}
-
-/// Symbolic links are left out.
-pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
-    let copy = || {
-        for entry in walkdir::WalkDir::new(from) {
-            let entry = entry?;
-            let target = to.join(entry.path().strip_prefix(from).map_err(std::io::Error::other)?);
-            if entry.path().is_dir() && (entry.depth() == 0 || !entry.path_is_symlink()) {
-                std::fs::create_dir_all(target)?;
-            } else if entry.file_type().is_file() {
-                std::fs::copy(entry.path(), target)?;
-            }
-        }
-        std::io::Result::Ok(())
-    };
-    copy().map_err(|error| Error::invalid(error).within(from.display()))
 }

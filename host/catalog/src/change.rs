@@ -2,7 +2,7 @@
 //! edits that have consequences.
 
 use crate::store::SUBJECT;
-use crate::{Item, Principal, PrincipalKind, View, Workspace};
+use crate::{Item, Principal, PrincipalKind, Schedule, View, Workspace};
 use muslin_error::{OrFail, Result};
 use rusqlite::{Connection, params};
 use std::ops::{Deref, DerefMut};
@@ -42,6 +42,11 @@ impl Change<'_> {
             self.remove_parts(item.id)?;
             for (path, content) in parts.iter() {
                 self.execute("INSERT INTO parts VALUES (?, ?, ?)", params![item.id.to_string(), path, content])?;
+            }
+            self.schedules.retain(|_, it| it.item_id != item.id || it.created.is_some());
+            match parts.get(Schedule::FILE).and_then(Option::as_ref).map(|it| Schedule::of_definition(&item, it)) {
+                Some(Err(error)) => tracing::warn!("`{item}` has no schedules: {}: {error}", Schedule::FILE),
+                found => self.schedules.extend(found.into_iter().flatten().flatten().map(|it| (it.id, Arc::new(it)))),
             }
         }
         for item_type in companions {
@@ -87,6 +92,7 @@ impl Change<'_> {
 
     pub(crate) fn unlist(&mut self, id: Uuid) -> Option<Arc<Item>> {
         self.items.retain(|_, item| item.parent_id != Some(id));
+        self.schedules.retain(|_, it| it.item_id != id);
         self.items.shift_remove(&id)
     }
 
@@ -96,6 +102,7 @@ impl Change<'_> {
         items.into_iter().try_for_each(|item| self.forget(item.id))?;
         self.items.retain(|_, item| item.workspace_id != id);
         self.departed.retain(|_, item| item.workspace_id != id);
+        self.view.schedules.retain(|_, it| self.view.items.contains_key(&it.item_id));
         self.folders.retain(|_, folder| folder.workspace_id != id);
         self.remove_identity(id);
         self.workspaces.shift_remove(&id);

@@ -12,6 +12,7 @@ pub struct Project {
     /// The full path of the folder, or of the configuration if it has none. `None` when nothing was loaded.
     pub origin: Option<String>,
     pub connections: Connections,
+    pub mocks: crate::mocks::Mocks,
     /// By name, in lower case.
     pub vaults: BTreeMap<String, Vault>,
     /// Other ids and domain names that mean this tenant.

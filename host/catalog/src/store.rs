@@ -64,7 +64,8 @@ view! {
     /// Items of a Git folder that left it, and find their data again if they come back, or that a client deleted.
     pub(crate) departed: Item,
     pub principals: Principal,
-    pub connections: SavedConnection
+    pub connections: SavedConnection,
+    pub schedules: crate::Schedule
 }
 
 type Failure = Box<dyn std::error::Error>;

@@ -36,6 +36,12 @@ pub struct Shared {
 pub enum Command {
     #[command(flatten)]
     Task(Task),
+    /// Find what would fail in a Fabric Git folder, without running it
+    Check(Check),
+    /// Write a muslin.toml with the likeliest binding for each connection and unknown id
+    Init(Init),
+    /// Run the tests of a Fabric Git folder
+    Test(Test),
     /// Serve Fabric's APIs in the foreground
     Up(Up),
     /// Run a command whose Fabric and Azure clients reach Muslin, starting a server if none is running
@@ -44,6 +50,16 @@ pub enum Command {
     Env(Env),
     /// Print an access token
     Token(Token),
+    /// Show, freeze, set or advance the running server's clock
+    Clock(crate::commands::Clock),
+    /// Make the running server throttle, fail or delay requests
+    #[command(subcommand)]
+    Fault(crate::commands::FaultCommand),
+    /// Save or restore the whole data directory
+    #[command(subcommand)]
+    Snapshot(crate::commands::SnapshotCommand),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Write, publish and install plugins
     #[command(subcommand)]
     Plugin(crate::commands::PluginCommand),
@@ -131,6 +147,73 @@ pub struct Ls {
 }
 
 #[derive(Args)]
+pub struct Check {
+    #[arg(default_value = ".")]
+    pub folder: PathBuf,
+
+    /// Print the findings as JSON
+    #[arg(long)]
+    pub json: bool,
+
+    /// Print the findings as SARIF 2.1.0
+    #[arg(long, conflicts_with = "json")]
+    pub sarif: bool,
+
+    /// Fail on warnings too
+    #[arg(long)]
+    pub strict: bool,
+
+    #[command(flatten)]
+    pub loading: Loading,
+}
+
+#[derive(Args)]
+pub struct Init {
+    #[arg(default_value = ".")]
+    pub folder: PathBuf,
+
+    /// Print the file in place of writing it
+    #[arg(long)]
+    pub print: bool,
+}
+
+#[derive(Args)]
+pub struct Test {
+    #[arg(default_value = ".")]
+    pub folder: PathBuf,
+
+    /// Run only the tests whose paths hold one of these texts
+    pub names: Vec<String>,
+
+    /// Write the found rows to each file of expected rows that differs
+    #[arg(long)]
+    pub update: bool,
+
+    /// Let the mocks that have a recording call the real server, and record it anew
+    #[arg(long)]
+    pub record: bool,
+
+    /// List the activities and branches that no test reached
+    #[arg(long)]
+    pub coverage: bool,
+
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+
+    /// How many tests run at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+
+    /// How long one test may take
+    #[arg(long, value_name = "SECONDS", default_value_t = 600)]
+    pub timeout: u64,
+
+    #[command(flatten)]
+    pub loading: Loading,
+}
+
+#[derive(Args)]
 pub struct Up {
     /// A Fabric Git folder to load
     pub folder: Option<PathBuf>,
@@ -187,6 +270,10 @@ pub struct Serving {
     #[arg(long, value_name = "TIME")]
     pub now: Option<chrono::DateTime<chrono::Utc>>,
 
+    /// Start with the clock frozen, for `muslin clock` to advance
+    #[arg(long)]
+    pub frozen: bool,
+
     #[command(flatten)]
     pub loading: Loading,
 }
@@ -200,6 +287,10 @@ pub struct Loading {
     /// Let stand-ins and seeds use this folder, although it is outside the loaded one
     #[arg(long = "allow-folder", value_name = "DIR")]
     pub allowed_folders: Vec<PathBuf>,
+
+    /// Load the folder as a separate copy of this name, with its own workspaces and stand-ins
+    #[arg(long, hide = true, value_name = "NAME")]
+    pub copy: Option<String>,
 }
 
 impl Task {

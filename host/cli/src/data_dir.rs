@@ -11,8 +11,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use uuid::Uuid;
 
-const LOCK: &str = "server.lock";
-const SERVER_FILE: &str = "server.json";
+pub const LOCK: &str = "server.lock";
+pub const SERVER_FILE: &str = "server.json";
+
+/// The `.gitignore` of a data directory that holds nothing else.
+pub const IGNORE_ALL: &str = "*\n";
 
 /// How long a server waits for commands to finish.
 const COMMANDS_PATIENCE: Duration = Duration::from_secs(5);
@@ -51,7 +54,7 @@ pub fn create(path: &Path, folder: Option<&Path>) -> Result<()> {
     let create = || {
         std::fs::create_dir_all(path)?;
         // A folder that already holds the user's files is theirs to ignore or not.
-        if path.read_dir()?.next().is_none() { std::fs::write(path.join(".gitignore"), "*\n") } else { Ok(()) }
+        if path.read_dir()?.next().is_none() { std::fs::write(path.join(".gitignore"), IGNORE_ALL) } else { Ok(()) }
     };
     create().map_err(|error| Error::invalid(format!("cannot use `{}` as the data directory: {error}", path.display())))
 }

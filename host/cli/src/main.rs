@@ -58,6 +58,13 @@ fn execute(arguments: Arguments) -> Result<ExitCode> {
     let result = runtime.block_on(async {
         let done = match arguments.command {
             Command::Task(task) => commands::perform_anywhere(&settings, task).await,
+            Command::Check(check) => commands::check(&settings, check).await,
+            Command::Init(init) => commands::init(&settings, init).await,
+            Command::Test(test) => commands::test(&settings, test).await,
+            Command::Clock(clock) => commands::clock(&settings, clock).await,
+            Command::Fault(command) => commands::fault(&settings, command).await,
+            Command::Snapshot(command) => commands::snapshot(&settings, command).await,
+            Command::Completions { shell } => commands::completions(shell),
             Command::Up(up) => commands::up(&settings, up).await,
             Command::Exec(exec) => return commands::exec(&settings, exec).await,
             Command::Env(env) => commands::env(&settings, &env).await,

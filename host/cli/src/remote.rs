@@ -13,6 +13,7 @@ use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{StatusCode, header};
+use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use futures::{Stream, StreamExt, TryStreamExt, stream};
@@ -118,8 +119,10 @@ impl Screen for Relay {
 }
 
 impl Performer {
-    pub fn router(self) -> Router {
-        Router::new().route(PATH, post(accept)).with_state(self)
+    /// Only the administrator's secret opens its route, and those of `others`.
+    pub fn router(self, others: Router) -> Router {
+        let guard = from_fn_with_state(self.administrator_secret.clone(), admit);
+        Router::new().route(PATH, post(accept)).with_state(self).merge(others).route_layer(guard)
     }
 
     async fn perform(self, order: Result<String>, screen: Arc<Relay>, stop: CancellationToken) -> Result<()> {
@@ -142,16 +145,20 @@ impl Performer {
         let shown = screen.clone();
         let show = move |event: &muslin_jobs::Event| _ = shown.show(Message::Progress(event.clone()));
         let host = &self.session.host;
-        let jobs = session::jobs(&host.history, (host.jobs.now(), errand.skips_waits()), &stop, show);
+        let jobs = session::jobs(&host.history, host.jobs.clock().branch(errand.skips_waits()), &stop, show);
         Invocation { session: self.session, jobs, screen, stop, owns_host: false }.perform(errand).await
     }
 }
 
-async fn accept(State(performer): State<Performer>, request: Request) -> Response {
+async fn admit(State(secret): State<String>, request: Request, next: Next) -> Response {
     let given = request.headers().get(header::AUTHORIZATION).and_then(|it| it.as_bytes().strip_prefix(b"Bearer "));
-    if !muslin_identity::is_same_secret(given.unwrap_or_default(), performer.administrator_secret.as_bytes()) {
+    if !muslin_identity::is_same_secret(given.unwrap_or_default(), secret.as_bytes()) {
         return refusal(StatusCode::UNAUTHORIZED, "Unauthorized", "this route is for Muslin's own commands");
     }
+    next.run(request).await
+}
+
+async fn accept(State(performer): State<Performer>, request: Request) -> Response {
     let mut body = lines(request.into_body().into_data_stream(), MAX_ORDER_BYTES);
     let order = body.next().await.unwrap_or_else(|| Err(Error::cancelled()));
     let (stop, (sender, frames)) = (performer.stop.child_token(), futures::channel::mpsc::unbounded());

@@ -73,6 +73,9 @@ impl Serialize for Entry<'_> {
             map.serialize_entry("activities", &Vec::from_iter(steps.map(|step| entry(step))))?;
         } else {
             node.label.iter().try_for_each(|label| map.serialize_entry("iteration", label))?;
+            if node.is_mocked.load(std::sync::atomic::Ordering::Relaxed) {
+                map.serialize_entry("mocked", &true)?;
+            }
             map.serialize_entry("attempts", &ending.attempts)?;
             map.serialize_entry("input", &raw(&ending.input))?;
             map.serialize_entry("output", &raw(&ending.outcome.output))?;

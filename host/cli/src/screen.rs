@@ -84,3 +84,9 @@ pub fn describe(level: &str, error: &Error) -> String {
     let hint = error.hint.as_ref().map(|hint| format!("\n\n{} {hint}", style("hint:").for_stderr().cyan().bold()));
     heading + &hint.unwrap_or_default()
 }
+
+/// With control characters spelt out, so that users' text cannot drive the terminal. Line breaks stay.
+pub fn printable(text: &str) -> String {
+    let shown = |it: char| if it.is_control() && it != '\n' { it.escape_debug().to_string() } else { it.into() };
+    text.replace("\r\n", "\n").chars().map(shown).collect()
+}

@@ -2,19 +2,20 @@
 
 use crate::arguments::Loading;
 use crate::settings::Settings;
-use chrono::{DateTime, Utc};
-use muslin_catalog::{Catalog, Item, Precedence, Principal};
+use chrono::Utc;
+use muslin_catalog::{Catalog, Item, Precedence, Principal, Project};
 use muslin_engine::Context;
 use muslin_error::{Error, OrFail, Result};
 use muslin_gateway::Gateway;
 use muslin_identity::Identity;
 use muslin_jobs::{Clock, Event, Events, History, Jobs, Outcome};
 use muslin_lake::Lake;
-use muslin_loader::{KnownType, Loaded, Request, SetupStep, SetupWork};
+use muslin_loader::{KnownType, Loaded, Overlay, Request, SetupStep, SetupWork};
 use muslin_runtime::{Actor, Compiler, Host, Services};
 use serde_json::{Map, Value};
 use std::path::Path;
 use std::sync::Arc;
+use tempfile::TempDir;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -27,12 +28,12 @@ pub struct Session {
 /// Jobs with a clock of their own, which are recorded, shown, and cancelled with `stop`.
 pub fn jobs(
     history: &History,
-    (now, skips_waits): (DateTime<Utc>, bool),
+    clock: Clock,
     stop: &CancellationToken,
     show: impl Fn(&Event) + Send + Sync + 'static,
 ) -> Arc<Jobs> {
     let history = history.clone();
-    let jobs = Jobs::new(Clock::start(now, skips_waits), move |event| {
+    let jobs = Jobs::new(clock, move |event| {
         show(&event);
         history.record(event);
     });
@@ -79,6 +80,20 @@ impl Session {
         Ok(Self { gateway: Gateway::new(host.clone(), page_size), host })
     }
 
+    /// With the folder loaded into a data directory that lasts as long as the last value.
+    pub async fn throw_away(settings: &Settings, folder: &Path, loading: &Loading) -> Result<(Self, Project, TempDir)> {
+        let (settings, scratch) = settings.with_scratch(folder)?;
+        let (history, stop) = (History::open(&settings.data_dir), CancellationToken::new());
+        let session = Self::open(
+            &settings,
+            history.clone(),
+            jobs(&history, Clock::start(Utc::now(), true), &stop, |_| {}),
+            None,
+        )?;
+        let Loaded { project, .. } = session.load(Some(folder), (loading, None), Precedence::Folder, &stop).await?;
+        Ok((session, project, scratch))
+    }
+
     /// Does blocking work without holding up a server's other requests.
     pub async fn blocking<T: Send + 'static>(
         &self,
@@ -91,7 +106,7 @@ impl Session {
     pub async fn load(
         &self,
         folder: Option<&Path>,
-        loading: &Loading,
+        (loading, overlay): (&Loading, Option<Overlay>),
         precedence: Precedence,
         stop: &CancellationToken,
     ) -> Result<Loaded> {
@@ -115,10 +130,22 @@ impl Session {
                 data_dir: &host.data_dir,
                 types: &Vec::from_iter(types),
                 precedence,
+                copy: loading.copy.as_deref(),
             };
-            muslin_loader::load(&request, &host.catalog, &host.lake, &cx)
+            muslin_loader::load(&request, overlay, &host.catalog, &host.lake, &cx)
         })
         .await
+    }
+
+    /// An item may share its name with one that cannot be queried, such as its owner.
+    pub fn queryable(&self, origin: Option<&str>, name: &str) -> Result<Arc<Item>> {
+        let (view, registry) = (self.host.catalog.view(), &self.host.registry);
+        let is_queryable =
+            |it: &&Arc<Item>| registry.item_type(&it.item_type).is_ok_and(|it| it.queryable || it.sessions);
+        match Vec::from_iter(view.scope(origin).all_named(name).into_iter().filter(is_queryable))[..] {
+            [only] => Ok(only.clone()),
+            _ => view.scope(origin).named(name).cloned(),
+        }
     }
 
     /// Runs a job of the item that a user names, by default its default one, and any that it leaves running.

@@ -2,15 +2,16 @@
 
 use crate::arguments::Shared;
 use muslin_distribution::Roster;
-use muslin_error::{Error, Result};
+use muslin_error::{Error, OrFail, Result};
 use muslin_runtime::{BuiltIn, PluginsFile, Registry};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use tempfile::TempDir;
 
 pub const DEFAULT_PLUGINS: &str = include_str!("../../../plugins.toml");
 
 pub static BUILT_INS: &[BuiltIn] = include!(concat!(env!("OUT_DIR"), "/built_ins.rs"));
 
-#[derive(serde::Deserialize)]
+#[derive(Clone, serde::Deserialize)]
 pub struct Settings {
     pub data_dir: PathBuf,
     /// Holds the plugins' machine code.
@@ -42,6 +43,13 @@ impl Settings {
                 .try_deserialize()
         };
         read().map_err(Error::invalid)
+    }
+
+    /// With a new data directory, which lasts as long as the second value.
+    pub fn with_scratch(&self, folder: &Path) -> Result<(Self, TempDir)> {
+        let scratch = TempDir::new().or_fail("a temporary folder")?;
+        crate::data_dir::create(scratch.path(), Some(folder))?;
+        Ok((Self { data_dir: scratch.path().to_owned(), ..self.clone() }, scratch))
     }
 
     /// The file that a flag or a variable names, in a form that another process can compare.

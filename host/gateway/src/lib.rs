@@ -13,6 +13,7 @@ mod acknowledging;
 mod callbacks;
 mod draining;
 mod events;
+mod faults;
 mod guard;
 mod item_services;
 mod listener;
@@ -23,6 +24,7 @@ mod spelling;
 mod tls;
 mod vault;
 
+pub use faults::{Fault, Faults};
 pub use guard::refusal;
 
 use muslin_runtime::Host;
@@ -32,6 +34,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 pub struct Gateway {
     host: Arc<Host>,
+    pub faults: Faults,
     page_size: Option<usize>,
     routers: OnceLock<routing::Routers>,
     /// Where callbacks arrive, once some port is open.
@@ -44,9 +47,16 @@ pub struct Gateway {
 impl Gateway {
     /// While it lasts, it also answers plugins' requests to the cloud's hosts. `page_size` caps every listing.
     pub fn new(host: Arc<Host>, page_size: Option<usize>) -> Arc<Self> {
-        let (routers, address, private_address) = Default::default();
-        let gateway =
-            Arc::new_cyclic(|this| Self { host, page_size, routers, address, private_address, this: this.clone() });
+        let (faults, routers, address, private_address) = Default::default();
+        let gateway = Arc::new_cyclic(|this| Self {
+            host,
+            faults,
+            page_size,
+            routers,
+            address,
+            private_address,
+            this: this.clone(),
+        });
         gateway.host.set_emulator(Arc::<Self>::downgrade(&gateway));
         gateway
     }

@@ -1,4 +1,4 @@
-//! Job time: real time plus whatever has been skipped.
+//! Job time: the real time in which it was not frozen, plus whatever has been skipped.
 //!
 //! The clock counts busy jobs. When none is busy, all of them are waiting on timers or on each other, so it jumps
 //! to the next timer. Waiting on a file or a server counts as busy.
@@ -21,7 +21,6 @@ const LONGEST_TIMER: Duration = Duration::from_secs(100 * 366 * 86_400);
 pub struct Clock(Arc<Shared>);
 
 struct Shared {
-    epoch: (DateTime<Utc>, Instant),
     state: Mutex<State>,
     timers_changed: Arc<Notify>,
 }
@@ -36,7 +35,12 @@ impl Drop for Shared {
 #[derive(Default)]
 struct State {
     skips_waits: bool,
+    /// The time at which nothing had elapsed.
+    epoch: DateTime<Utc>,
+    /// What has elapsed, but for the real time since `running_since`.
     skipped: Duration,
+    /// `None` while it is frozen.
+    running_since: Option<Instant>,
     busy: usize,
     /// How many waiters each job has parked. A job with any counts as waiting.
     parked: HashMap<u64, usize>,
@@ -57,21 +61,80 @@ struct Queue {
 impl Clock {
     /// Must be called inside the Tokio runtime, which then fires the timers that are not skipped.
     pub fn start(at: DateTime<Utc>, skips_waits: bool) -> Self {
-        let state = Mutex::new(State { skips_waits, ..State::default() });
-        let clock = Self(Arc::new(Shared { epoch: (at, Instant::now()), state, timers_changed: Arc::default() }));
+        let state =
+            Mutex::new(State { skips_waits, epoch: at, running_since: Some(Instant::now()), ..State::default() });
+        let clock = Self(Arc::new(Shared { state, timers_changed: Arc::default() }));
         tokio::spawn(Self::keep_time(Arc::downgrade(&clock.0), clock.0.timers_changed.clone()));
         clock
     }
 
+    /// A clock of its own, which starts at this one's time and is frozen if this one is.
+    pub fn branch(&self, skips_waits: bool) -> Self {
+        let clock = Self::start(self.now(), skips_waits);
+        if skips_waits && self.is_frozen() {
+            clock.freeze_at(self.now());
+        }
+        clock
+    }
+
     pub fn now(&self) -> DateTime<Utc> {
-        let elapsed = self.elapsed(&self.0.state.lock());
-        let elapsed = TimeDelta::from_std(elapsed).unwrap_or(TimeDelta::MAX);
-        self.0.epoch.0.checked_add_signed(elapsed).unwrap_or(DateTime::<Utc>::MAX_UTC)
+        let state = self.0.state.lock();
+        state.time_at(state.elapsed())
     }
 
     /// From now on waits take real time, as a real server expects between calls.
     pub fn stop_skipping(&self) {
-        self.0.state.lock().skips_waits = false;
+        if std::mem::take(&mut self.0.state.lock().skips_waits) {
+            self.freeze(false);
+        }
+    }
+
+    pub fn is_frozen(&self) -> bool {
+        self.0.state.lock().running_since.is_none()
+    }
+
+    pub fn freeze(&self, is_frozen: bool) {
+        let mut state = self.0.state.lock();
+        (state.skipped, state.running_since) = (state.elapsed(), (!is_frozen).then(Instant::now));
+        self.0.timers_changed.notify_one();
+    }
+
+    pub fn freeze_at(&self, time: DateTime<Utc>) {
+        self.freeze(true);
+        self.set(time);
+    }
+
+    /// Freezes it until the value is dropped.
+    pub fn hold_still(&self) -> impl Send + use<> {
+        let still = Still(self.clone(), self.is_frozen());
+        self.freeze(true);
+        still
+    }
+
+    /// Timers keep the time that they have left.
+    pub fn set(&self, time: DateTime<Utc>) {
+        let mut state = self.0.state.lock();
+        let elapsed = TimeDelta::from_std(state.elapsed()).unwrap_or(TimeDelta::MAX);
+        state.epoch = time.checked_sub_signed(elapsed).unwrap_or(DateTime::<Utc>::MIN_UTC);
+    }
+
+    /// Fires the timers up to that time.
+    pub fn skip_to(&self, time: DateTime<Utc>) {
+        let mut state = self.0.state.lock();
+        let span = (time - state.time_at(state.elapsed())).to_std().unwrap_or_default();
+        state.skipped += span;
+        let now = state.elapsed();
+        state.fire(now);
+    }
+
+    pub fn next_timer(&self) -> Option<DateTime<Utc>> {
+        let state = self.0.state.lock();
+        state.timers.first_key_value().map(|((deadline, _), _)| state.time_at(*deadline))
+    }
+
+    /// Whether any job is doing something other than waiting on timers and other jobs.
+    pub fn is_busy(&self) -> bool {
+        self.0.state.lock().busy > 0
     }
 
     /// Holds the clock to real time until dropped.
@@ -89,17 +152,13 @@ impl Clock {
         Inbox { clock: self.clone(), id }
     }
 
-    fn elapsed(&self, state: &State) -> Duration {
-        self.0.epoch.1.elapsed() + state.skipped
-    }
-
     fn rest(&self, state: &mut State) {
         state.busy -= 1;
         while state.busy == 0
             && state.skips_waits
             && let Some((&(deadline, _), _)) = state.timers.first_key_value()
         {
-            state.skipped += deadline.saturating_sub(self.elapsed(state));
+            state.skipped += deadline.saturating_sub(state.elapsed());
             state.fire(deadline);
             self.0.timers_changed.notify_one();
         }
@@ -114,13 +173,26 @@ impl Clock {
     /// Returns how long it is until the next timer.
     fn fire_due(&self) -> Duration {
         let mut state = self.0.state.lock();
-        let now = self.elapsed(&state);
+        let now = state.elapsed();
         state.fire(now);
-        state.timers.first_key_value().map_or(LONGEST_TIMER, |((deadline, _), _)| *deadline - now)
+        state
+            .timers
+            .first_key_value()
+            .filter(|_| state.running_since.is_some())
+            .map_or(LONGEST_TIMER, |((deadline, _), _)| *deadline - now)
     }
 }
 
 impl State {
+    fn elapsed(&self) -> Duration {
+        self.skipped + self.running_since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+
+    fn time_at(&self, elapsed: Duration) -> DateTime<Utc> {
+        let elapsed = TimeDelta::from_std(elapsed).unwrap_or(TimeDelta::MAX);
+        self.epoch.checked_add_signed(elapsed).unwrap_or(DateTime::<Utc>::MAX_UTC)
+    }
+
     fn fire(&mut self, now: Duration) {
         while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
             let ((_, ticket), inbox) = timer.remove_entry();
@@ -148,6 +220,15 @@ impl State {
     }
 }
 
+/// With whether the clock was frozen before.
+struct Still(Clock, bool);
+
+impl Drop for Still {
+    fn drop(&mut self) {
+        self.0.freeze(self.1);
+    }
+}
+
 pub(crate) struct Busy(Clock);
 
 impl Drop for Busy {
@@ -169,7 +250,7 @@ impl Inbox {
 
     pub fn start_timer(&self, ticket: Ticket, duration: Duration) {
         let mut state = self.clock.0.state.lock();
-        let deadline = self.clock.elapsed(&state) + duration.min(LONGEST_TIMER);
+        let deadline = state.elapsed() + duration.min(LONGEST_TIMER);
         if state.timers.first_key_value().is_none_or(|((first, _), _)| deadline < *first) {
             self.clock.0.timers_changed.notify_one();
         }

@@ -33,6 +33,7 @@ const MIGRATIONS: &[&str] = &[
      CREATE INDEX runs_by_id ON nodes (job_id) WHERE job_id IS NOT NULL;
      CREATE INDEX runs_by_item ON nodes (item_id) WHERE item_id IS NOT NULL;
      CREATE INDEX open_runs ON nodes (tree) WHERE job_id IS NOT NULL AND ended IS NULL;",
+    "ALTER TABLE nodes ADD mocked INTEGER;",
 ];
 
 type Failure = Box<dyn std::error::Error>;
@@ -168,12 +169,14 @@ fn write(connection: &mut Connection, events: &[Event]) -> Result<(), Failure> {
                 ])?,
             Event::Ended(node, ended, ending) => transaction
                 .prepare_cached(
-                    "UPDATE nodes SET ended = ?, rows = ?, status = ?, attempts = ?, input = ?, output = ?, error = ?
+                    "UPDATE nodes SET ended = ?, rows = ?, mocked = ?, status = ?, attempts = ?, input = ?, output = ?,
+                         error = ?
                      WHERE tree = ? AND id = ?",
                 )?
                 .execute(params![
                     ended.timestamp_micros(),
                     node.rows.load(Relaxed).cast_signed(),
+                    node.is_mocked.load(Relaxed),
                     format!("{:?}", ending.status),
                     ending.attempts,
                     ending.input,
@@ -206,6 +209,7 @@ fn record(row: &Row) -> Result<Record, Failure> {
         label: row.get("label")?,
         started: instant("started")?.unwrap_or_default(),
         rows: number("rows")?.unwrap_or_default().cast_unsigned().into(),
+        is_mocked: (number("mocked")? == Some(1)).into(),
     };
     let Some(ended) = instant("ended")? else { return Ok(Record { node, end: None }) };
     let status: Status = serde_json::from_value(row.get::<_, String>("status")?.into())?;

@@ -29,6 +29,8 @@ pub struct Completion {
 pub enum Subject {
     /// A recorded run of an item's job of this type.
     Run(Arc<Item>, String),
+    /// The same, which a schedule has started.
+    Scheduled(Arc<Item>, String),
     /// A look at an item, such as a query, that leaves no record.
     Visit(Arc<Item>),
     /// Work for an open step of the parent.
@@ -195,6 +197,15 @@ impl Job {
 
     pub fn add_rows(&self, rows: u64) {
         self.node.as_ref().inspect(|node| _ = node.rows.fetch_add(rows, Relaxed));
+    }
+
+    /// The name of the step that it works for, or of the item that it runs.
+    pub fn name(&self) -> &str {
+        self.node.as_ref().map_or("", |node| &node.name)
+    }
+
+    pub fn mark_mocked(&self) {
+        self.node.as_ref().inspect(|node| node.is_mocked.store(true, Relaxed));
     }
 
     pub fn begin_step(

@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use muslin_error::{Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use uuid::Uuid;
 
 /// Rises in starting order.
@@ -25,6 +25,13 @@ pub struct Node {
     pub started: DateTime<Utc>,
     /// Rows read so far on this node's behalf.
     pub rows: AtomicU64,
+    /// Whether a mock has answered for it, or for a request of its.
+    pub is_mocked: AtomicBool,
+}
+
+impl Node {
+    /// The label of a run that a schedule has started.
+    pub const SCHEDULED: &str = "Scheduled";
 }
 
 /// One job of an item.

@@ -67,6 +67,10 @@ impl Jobs {
         self.clock.now()
     }
 
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
     pub fn is_idle(&self) -> bool {
         self.running.is_empty()
     }
@@ -92,12 +96,13 @@ impl Jobs {
             return Err(limits::too_many_jobs(parent));
         }
         let id = Uuid::new_v4();
+        let label = matches!(subject, Subject::Scheduled(..)).then(|| Node::SCHEDULED.to_owned());
         let (item, node) = match (subject, parent) {
-            (Subject::Run(item, job_type), _) => {
+            (Subject::Run(item, job_type) | Subject::Scheduled(item, job_type), _) => {
                 parent.map_or(Ok(()), |parent| parent.may_run(&item))?;
                 let above = parent.and_then(|parent| parent.node.as_deref());
                 let run = Run { job_id: id, item_id: item.id, job_type };
-                let node = self.begin(above, Some(run), item.name.clone(), item.item_type.clone(), None);
+                let node = self.begin(above, Some(run), item.name.clone(), item.item_type.clone(), label);
                 (item, Some(node))
             }
             (Subject::Visit(item), _) => (item, None),
@@ -126,7 +131,18 @@ impl Jobs {
         let tree = above.map(|node| node.tree).or(run.as_ref().map(|run| run.job_id)).unwrap_or_default();
         let parent = above.map(|node| node.id);
         let (id, started) = (self.next_number(), self.clock.now());
-        let node = Arc::new(Node { tree, id, parent, run, name, kind, label, started, rows: AtomicU64::new(0) });
+        let node = Arc::new(Node {
+            tree,
+            id,
+            parent,
+            run,
+            name,
+            kind,
+            label,
+            started,
+            rows: AtomicU64::new(0),
+            is_mocked: false.into(),
+        });
         (self.observer)(Event::Began(node.clone()));
         node
     }

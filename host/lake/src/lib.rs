@@ -5,6 +5,7 @@
 //!
 //! Invariant: a [`Directory`] is a `cap-std` capability, so no path or symbolic link leads out of it.
 
+mod copying;
 mod directory;
 mod draft;
 mod edit;
@@ -21,6 +22,7 @@ mod staging;
 mod store;
 mod system;
 
+pub use copying::copy_folder;
 pub use directory::{Directory, Entry};
 pub use draft::Draft;
 pub use edit::Edit;

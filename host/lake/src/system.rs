@@ -8,7 +8,7 @@ pub use unix::*;
 #[cfg(unix)]
 mod unix {
     use cap_std::fs::{Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
-    use rustix::fs::{OFlags, XattrFlags, fgetxattr, fremovexattr, fsetxattr};
+    use rustix::fs::{OFlags, XattrFlags, fgetxattr, flistxattr, fremovexattr, fsetxattr};
     use std::{fs::File, io};
 
     pub fn inode(metadata: &Metadata) -> u64 {
@@ -33,6 +33,15 @@ mod unix {
             Some(value) => fsetxattr(file, name, value, XattrFlags::empty()),
             None => fremovexattr(file, name),
         }?)
+    }
+
+    /// Those of the user's namespace. A file system that has none lists none.
+    pub fn copy_attributes(from: &File, to: &File) -> io::Result<()> {
+        let mut names = [0; 4096];
+        let length = flistxattr(from, &mut names).unwrap_or(0);
+        let mut names =
+            str::from_utf8(&names[..length]).unwrap_or_default().split('\0').filter(|it| it.starts_with("user."));
+        names.try_for_each(|name| set_attribute(to, name, attribute(from, name, &mut vec![0; 1 << 16])))
     }
 }
 
@@ -59,5 +68,9 @@ mod other {
 
     pub fn set_attribute(_: &File, _: &str, _: Option<&[u8]>) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    pub fn copy_attributes(_: &File, _: &File) -> io::Result<()> {
+        Ok(())
     }
 }

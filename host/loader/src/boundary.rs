@@ -71,6 +71,15 @@ impl Boundary {
     }
 }
 
+/// A file that a test may show, or record into: one inside the folder, with this extension.
+pub fn own_file(folder: &Path, path: &Path, extension: &str) -> Result<PathBuf> {
+    let (folder, resolved) = (real(folder)?, real(path)?);
+    if resolved.starts_with(&folder) && resolved.extension().is_some_and(|it| it.eq_ignore_ascii_case(extension)) {
+        return Ok(resolved);
+    }
+    Err(Error::denied(format!("`{}` is not a .{extension} file inside the loaded folder", path.display())))
+}
+
 /// The absolute path with no links. Its last segments need not exist.
 fn real(path: &Path) -> Result<PathBuf> {
     match (path.canonicalize(), path.parent(), path.file_name()) {

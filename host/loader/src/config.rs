@@ -1,6 +1,6 @@
 //! `muslin.toml`: what a Fabric Git folder lacks. Unknown keys are refused.
 
-use muslin_catalog::{Credentials, Role, Secret, text};
+use muslin_catalog::{Credentials, Role, Secret};
 use muslin_error::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -24,6 +24,7 @@ pub struct Config {
     pub connections: BTreeMap<String, ConnectionConfig>,
     pub items: BTreeMap<String, ItemConfig>,
     pub setup: Vec<SetupConfig>,
+    pub mocks: Vec<crate::MockConfig>,
     pub sidecars: BTreeMap<String, Map<String, Value>>,
     /// How messages name the file.
     #[serde(skip)]
@@ -92,7 +93,7 @@ pub struct ConnectionConfig {
 pub struct ItemConfig {
     pub aliases: Vec<String>,
     pub settings: Map<String, Value>,
-    pub seeds: Vec<Seed>,
+    pub seeds: Option<Vec<Seed>>,
     /// A folder whose files are the item's definition, in place of its own.
     pub source: Option<PathBuf>,
 }
@@ -126,12 +127,7 @@ impl Config {
             Err(_) if chosen.is_none() && !path.exists() => Vec::new(),
             result => result.map_err(|error| Error::invalid(error).within(&file))?,
         };
-        let text = text(&bytes, &file)?;
-        // The library's own rendering quotes the line, which may hold a secret that was pasted in.
-        let config: Self = toml::from_str(&text).map_err(|error| {
-            let line = error.span().map_or(0, |span| text.as_bytes()[..span.start].split(|b| *b == b'\n').count());
-            Error::invalid(format!("{file}, line {line}: {}", without_value(error.message())))
-        })?;
+        let config: Self = crate::read_toml(&bytes, &file)?;
         let base = path.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")).to_owned();
         Ok(Self { file, base, ..config })
     }
@@ -142,14 +138,5 @@ impl Config {
         let secrets = credentials.flat_map(|auth| auth.secrets()).filter_map(|secret| secret.variable());
         let secrets = secrets.chain(self.vaults.values().flat_map(|vault| vault.secrets.values()));
         secrets.chain(self.apps.values().filter_map(|app| app.client_secret.as_ref())).map(|secret| &secret.env)
-    }
-}
-
-/// Serde and `url` quote the text that they refuse, and the line number already says where it is.
-fn without_value(message: &str) -> String {
-    let start = message.find("string \"").map(|at| at + "string".len()).or_else(|| message.find(": \""));
-    match (start, message.rsplit_once('"')) {
-        (Some(start), Some((_, rest))) => format!("{}{rest}", &message[..start]),
-        _ => message.to_owned(),
     }
 }

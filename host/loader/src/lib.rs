@@ -5,15 +5,25 @@
 
 mod boundary;
 mod config;
+mod copies;
 mod discovery;
+mod mocks;
+mod overlay;
 mod principals;
 mod seeds;
 mod setup;
+mod toml_files;
 
+pub use boundary::own_file;
+pub use config::{ConnectionConfig, ItemConfig, SetupConfig};
+pub use copies::{origin_of, stand_ins_of};
+pub use mocks::MockConfig;
+pub use overlay::Overlay;
 pub use setup::{SetupStep, SetupWork};
+pub use toml_files::{Json, did_you_mean, read_toml};
 
 use boundary::Boundary;
-use config::{Config, ConnectionConfig, WorkspaceConfig};
+use config::{Config, WorkspaceConfig};
 use discovery::Found;
 use muslin_catalog::{Binding, Catalog, Connection, Connections, Draft, Item, Precedence, Project, WorkspaceDraft};
 use muslin_engine::Context;
@@ -40,6 +50,8 @@ pub struct Request<'a> {
     pub data_dir: &'a Path,
     pub types: &'a [KnownType],
     pub precedence: Precedence,
+    /// The name of a copy to load, which has workspaces and stand-ins of its own.
+    pub copy: Option<&'a str>,
 }
 
 pub struct Loaded {
@@ -52,14 +64,29 @@ pub fn variables(folder: &Path, config: Option<&Path>) -> Result<Vec<String>> {
     Ok(Config::read(folder, config)?.variables().cloned().collect())
 }
 
-pub fn load(request: &Request, catalog: &Catalog, lake: &Lake, cx: &Context) -> Result<Loaded> {
+/// With an overlay, as with a copy, stand-ins are copied into the data directory, so that no run changes them.
+pub fn load(
+    request: &Request,
+    overlay: Option<Overlay>,
+    catalog: &Catalog,
+    lake: &Lake,
+    cx: &Context,
+) -> Result<Loaded> {
     let mut config = Config::read(request.folder.unwrap_or(Path::new(".")), request.config)?;
-    let file = config.file.clone();
+    let (file, is_recording) = (config.file.clone(), overlay.as_ref().is_some_and(|it| it.is_recording));
+    let is_plain =
+        |name: &str| (1..=64).contains(&name.len()) && name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-');
+    if !request.copy.is_none_or(is_plain) {
+        return Err(Error::invalid("the name of a copy has 1 to 64 letters, digits and hyphens"));
+    }
+    let copy = request.copy.or(overlay.is_some().then_some("test"));
+    overlay.into_iter().for_each(|it| it.apply(&mut config));
     let in_file = |error: Error| error.within(&file);
     let root = request.folder.unwrap_or(&config.base);
     let boundary = Boundary::new(root, &config.base, request.allowed_folders, request.data_dir)?;
     let setup = std::mem::take(&mut config.setup).into_iter().map(|step| SetupStep::read(step, &boundary));
     let setup = setup.collect::<Result<_>>().map_err(in_file)?;
+    let mocks = mocks::read(std::mem::take(&mut config.mocks), &boundary, is_recording)?;
     let stand_in_items = Vec::from_iter(config.connections.values().map(|connection| connection.item.clone()));
     let bound = std::mem::take(&mut config.connections).into_iter();
     let bound = bound.map(|(name, connection)| bind(name, connection, &boundary, &file));
@@ -75,6 +102,9 @@ pub fn load(request: &Request, catalog: &Catalog, lake: &Lake, cx: &Context) -> 
         _ => None,
     });
     let data_folders: Vec<PathBuf> = stand_ins.chain(request.data_dir.canonicalize()).collect();
+    if let Some(copy) = copy {
+        copies::copy_stand_ins(&mut connections, &stand_ins_of(request.data_dir, copy))?;
+    }
     if config.workspaces.is_empty() && (request.folder.is_some() || !config.items.is_empty()) {
         config.workspaces.push(WorkspaceConfig::default());
     }
@@ -90,6 +120,14 @@ pub fn load(request: &Request, catalog: &Catalog, lake: &Lake, cx: &Context) -> 
     configure_items(&mut config, &mut workspaces, request.types, &boundary)?;
 
     let mut draft = Draft { origin: boundary.origin(), principals: principals.0, workspaces: Vec::new() };
+    if let Some(copy) = request.copy {
+        draft.origin = origin_of(&draft.origin, copy);
+        for (workspace, _) in &mut workspaces {
+            let name = format!("{}-{copy}", workspace.name);
+            workspace.aliases.push(std::mem::replace(&mut workspace.name, name));
+            workspace.id = None;
+        }
+    }
     let (origin, mut all_seeds) = (Some(draft.origin.clone()), Vec::new());
     for (mut workspace, found) in workspaces {
         for Found { mut draft, seeds } in found {
@@ -117,7 +155,7 @@ pub fn load(request: &Request, catalog: &Catalog, lake: &Lake, cx: &Context) -> 
         connection.binding = found.map_err(|it| it.within(format!("{file}: connection `{}`", connection.names[0])));
     }
     let Config { tenant_aliases, sidecars, .. } = config;
-    let project = Project { origin, connections, vaults, tenant_aliases, sidecars, ..Project::default() };
+    let project = Project { origin, connections, mocks, vaults, tenant_aliases, sidecars, ..Project::default() };
     Ok(Loaded { project, setup })
 }
 
@@ -214,7 +252,7 @@ fn configure_items(
         }
         items[index].draft.item.aliases.extend(settings.aliases);
         items[index].draft.item.settings.extend(settings.settings);
-        items[index].seeds.extend(settings.seeds);
+        items[index].seeds.extend(settings.seeds.into_iter().flatten());
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ use uuid::Uuid;
 
 impl Caller {
     /// An instance of the plugin that provides the item's type.
-    async fn provider(&self, item: &Item) -> Result<Instance> {
+    pub async fn provider(&self, item: &Item) -> Result<Instance> {
         Instance::new(self, self.host.registry.provider(&item.item_type)?.0).await
     }
 
@@ -135,6 +135,12 @@ impl Caller {
     }
 
     pub async fn run_activity(mut self, activity_type: String, assignment: Assignment) -> Outcome {
+        if let Some(answer) = self.actor.project.mocks.of_activity(self.job.name(), &activity_type) {
+            self.job.mark_mocked();
+            return answer
+                .clone()
+                .map_or_else(|error| Err(error).into(), |it| Outcome { output: it.to_string(), error: None });
+        }
         let assignment = self.assignment.insert(Arc::new(assignment)).clone();
         let run = async {
             let (plugin, name) = self.host.registry.activity(&activity_type)?;

@@ -4,7 +4,7 @@ use crate::instance::Caller;
 use crate::outbound::{Clients, Emulator};
 use crate::{Compiler, ItemChange, QueryableTable, Registry, Reply, Route, ServiceRequest, ServiceResponse};
 use muslin_catalog::database::Durability;
-use muslin_catalog::{Catalog, Item, Principal, Project};
+use muslin_catalog::{Catalog, Item, Principal, Project, Schedule};
 use muslin_engine::{Context, Rows};
 use muslin_error::{Error, Result};
 use muslin_identity::{Audience, Identity};
@@ -43,6 +43,8 @@ pub struct Services {
 pub struct Host {
     services: Services,
     project: RwLock<Arc<Project>>,
+    /// The projects of the folder's copies, by their origins.
+    pub copies: RwLock<HashMap<String, Arc<Project>>>,
     /// By job id: the item that it runs, and how to stop it.
     pub(crate) running: Mutex<HashMap<Uuid, (Uuid, CancellationToken)>>,
     pub callbacks: Arc<crate::Callbacks>,
@@ -74,11 +76,12 @@ impl Deref for Host {
 impl Host {
     /// Must be called inside the Tokio runtime.
     pub fn new(services: Services) -> Arc<Self> {
-        let (project, running, callbacks, clients, emulator, ca_bundle, preparing) = Default::default();
+        let (project, copies, running, callbacks, clients, emulator, ca_bundle, preparing) = Default::default();
         let (runtime, sessions) = (Handle::current(), Arc::new(Semaphore::new(crate::MAX_SESSIONS)));
         Arc::new(Self {
             services,
             project,
+            copies,
             running,
             callbacks,
             clients,
@@ -106,6 +109,17 @@ impl Host {
     /// The project that this process was started on.
     pub fn project(&self) -> Arc<Project> {
         self.project.read().clone()
+    }
+
+    /// What acts under the host's own project acts, on an item of a copy, under that copy's.
+    pub(crate) fn actor_at(&self, actor: Actor, item: &Item) -> Actor {
+        let copies = self.copies.read();
+        if copies.is_empty() || !Arc::ptr_eq(&actor.project, &self.project()) {
+            return actor;
+        }
+        let project =
+            self.catalog.view().workspaces.get(&item.workspace_id).and_then(|it| copies.get(it.origin()?).cloned());
+        Actor { project: project.unwrap_or(actor.project), ..actor }
     }
 
     pub fn set_project(&self, project: Arc<Project>) {
@@ -137,6 +151,32 @@ impl Host {
         jobs.start(Subject::Run(item.clone(), job_type.clone()), |job| {
             Caller::new(self.clone(), actor.clone(), job).run_item(job_type, parameters.to_string())
         })
+    }
+
+    /// `order` has who runs the job and its parameters, or else why it fails.
+    pub fn start_scheduled(
+        self: &Arc<Self>,
+        item: &Arc<Item>,
+        schedule: &Schedule,
+        order: Result<(Actor, Value)>,
+    ) -> Result<()> {
+        let job_type =
+            self.registry.job(&item.item_type, &schedule.job_type).map_or(&schedule.job_type, |it| &it.1.name);
+        let trigger =
+            Some(serde_json::json!({"TriggerType": "ScheduleTrigger", "TriggerName": schedule.id}).to_string());
+        let started = self.jobs.start(Subject::Scheduled(item.clone(), job_type.clone()), |job| {
+            let run = order.map(|(actor, parameters)| {
+                Caller { trigger, ..Caller::new(self.clone(), actor, job) }
+                    .run_item(job_type.clone(), parameters.to_string())
+            });
+            async {
+                match run {
+                    Ok(run) => run.await,
+                    Err(error) => Err(error).into(),
+                }
+            }
+        });
+        started.map(drop)
     }
 
     /// Stops the running jobs for which `is_meant` accepts the job's id and the item's.

@@ -43,8 +43,8 @@ pub(crate) struct Caller {
 impl Caller {
     pub fn new(host: Arc<Host>, actor: Actor, job: Arc<Job>) -> Self {
         Self {
+            actor: host.actor_at(actor, &job.item),
             host,
-            actor,
             job,
             is_proposal: false,
             assignment: None,

@@ -8,6 +8,7 @@
 
 mod bindings;
 mod calls;
+pub mod checks;
 mod compiler;
 mod connector;
 mod credentials;
@@ -20,6 +21,7 @@ mod instance;
 mod log;
 mod manifest;
 mod meter;
+mod mocking;
 mod names;
 mod outbound;
 mod package;

@@ -79,6 +79,9 @@ pub struct ItemType {
     /// Whether the plugin exports a reactor for items of this type.
     #[serde(default)]
     pub reacts: bool,
+    /// Whether the plugin exports a checker for items of this type.
+    #[serde(default)]
+    pub checks: bool,
     /// Whether the plugin only keeps definitions of this type. Any other plugin that provides it then takes over.
     #[serde(default)]
     pub stored_only: bool,

@@ -101,6 +101,15 @@ impl Caller {
     pub async fn exchange(
         &self,
         url: &Url,
+        request: http::Request<Bytes>,
+        patience: Duration,
+    ) -> Result<http::Response<Body>> {
+        self.unless_mocked(url, request, |request| self.send(url, request, patience)).await
+    }
+
+    async fn send(
+        &self,
+        url: &Url,
         mut request: http::Request<Bytes>,
         patience: Duration,
     ) -> Result<http::Response<Body>> {

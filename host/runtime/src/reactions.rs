@@ -100,7 +100,7 @@ impl Host {
     }
 
     /// Says whether anything had happened.
-    async fn react(self: &Arc<Self>, jobs: &Arc<Jobs>) -> bool {
+    pub async fn react(self: &Arc<Self>, jobs: &Arc<Jobs>) -> bool {
         let (mut deep_jobs, view) = (self.reactions.round.lock().await, self.catalog.view());
         let (happened, now) = (std::mem::take(&mut *self.reactions.pending.lock()), jobs.now().timestamp_micros());
         let types = Vec::from_iter(self.registry.item_types().filter(|it| it.reacts).map(|it| &it.name));

@@ -140,7 +140,7 @@ impl Registry {
     }
 
     /// The plugin, and its own spelling of the name.
-    pub(crate) fn activity(&self, name: &str) -> Result<(&Arc<Plugin>, &String)> {
+    pub fn activity(&self, name: &str) -> Result<(&Arc<Plugin>, &String)> {
         let mut all =
             self.plugins.iter().flat_map(|plugin| plugin.manifest.activities.iter().map(move |a| (plugin, a)));
         all.find(|(_, known)| known.eq_ignore_ascii_case(name)).ok_or_else(|| {

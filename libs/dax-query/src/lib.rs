@@ -12,6 +12,7 @@ mod binder;
 mod bound;
 mod context;
 mod engine;
+mod faults;
 mod filters;
 mod functions;
 mod iteration;

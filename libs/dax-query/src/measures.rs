@@ -35,6 +35,12 @@ pub struct Group {
     items: Vec<(Value, Option<Result<Scalar>>)>,
 }
 
+impl Group {
+    pub fn faults(&self) -> impl Iterator<Item = Error> {
+        self.items.iter().filter_map(|it| it.1.as_ref()?.as_ref().err().cloned())
+    }
+}
+
 impl Measure {
     pub fn all_of(schema: &Schema) -> Vec<Self> {
         let of_table = |table| {

@@ -164,11 +164,18 @@ impl Session<'_> {
     }
 
     pub(crate) fn policy_rows(&self, binder: &mut Binder, target: &Entity, query: &str) -> Result<Table> {
-        let rows = kql_syntax::query(query)
+        let mut rows = kql_syntax::query(query)
             .and_then(|it| binder.query(&it, &self.scope()))
             .map_err(|it| it.located(query))?
             .remove(0);
-        check_types(&rows.schema(), &target.table()?.schema())?;
+        let schema = target.table()?.schema();
+        // Databases that Fabric has exported feed a `real` column with a `long` in this way.
+        for (at, _) in schema.iter().enumerate().filter(|it| it.1.1 == Type::Real) {
+            if let Some(column) = rows.columns.get(at).filter(|it| it.data_type == Type::Long).cloned() {
+                rows.columns[at] = binder.define(&mut rows, &column.name, &column.scalar().convert(Type::Real));
+            }
+        }
+        check_types(&rows.schema(), &schema)?;
         Ok(rows)
     }
 }

@@ -30,6 +30,10 @@ pub enum Reference {
     Activity(String),
     /// `pipeline().parameters.name` or `parameters('name')`.
     Parameter(String),
+    /// `pipeline().libraryVariables.name`.
+    LibraryVariable(String),
+    /// `item()`.
+    Item,
 }
 
 impl Template {
@@ -112,14 +116,18 @@ fn interpolated(text: &str) -> Result<Form> {
 fn collect_references(expr: &Expr, found: &mut Vec<Reference>) {
     let Kind::Call { function, args, path } = &expr.kind else { return };
     let name = |expr: &Expr| expr.literal_text().map(str::to_owned);
-    let is_parameters = |expr: &Expr| expr.literal_text().is_some_and(|key| key.eq_ignore_ascii_case("parameters"));
+    let is = |expr: &Expr, name: &str| expr.literal_text().is_some_and(|key| key.eq_ignore_ascii_case(name));
     let reference = match (function.name, &args[..], &path[..]) {
         ("variables", [arg], _) => name(arg).map(Reference::Variable),
         ("activity", [arg], _) => name(arg).map(Reference::Activity),
         ("parameters", [arg], _) => name(arg).map(Reference::Parameter),
-        ("pipeline", _, [first, second, ..]) if is_parameters(&first.key) && !second.optional => {
+        ("pipeline", _, [first, second, ..]) if is(&first.key, "parameters") && !second.optional => {
             name(&second.key).map(Reference::Parameter)
         }
+        ("pipeline", _, [first, second, ..]) if is(&first.key, "libraryVariables") && !second.optional => {
+            name(&second.key).map(Reference::LibraryVariable)
+        }
+        ("item", ..) => Some(Reference::Item),
         _ => None,
     };
     found.extend(reference.filter(|reference| !found.contains(reference)));

@@ -20,6 +20,15 @@ pub struct Location {
     pub query: Option<String>,
 }
 
+impl Location {
+    /// With the workspace and the item that any URL ends in.
+    pub fn by_ids(self) -> Self {
+        let Some(url) = &self.url else { return self };
+        let mut ids = url.trim_end_matches('/').trim_end_matches("/Tables").rsplit('/').map(str::to_owned);
+        Self { item: ids.next(), workspace: ids.next(), ..self.clone() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 enum Token {
     Name(String),

@@ -73,6 +73,19 @@ impl Files {
         })
     }
 
+    /// The first of each file that is built.
+    pub fn syntax_errors(&self, database: &str) -> Vec<Error> {
+        let of_file = |manifest: &Manifest, path: &str| {
+            sqlcmd::batches(self, path, database, &manifest.variables)?
+                .iter()
+                .try_for_each(|it| reader::units(it).map(drop))
+        };
+        match Manifest::of(self) {
+            Ok(manifest) => manifest.built.iter().filter_map(|it| of_file(&manifest, it).err()).collect(),
+            Err(error) => vec![error],
+        }
+    }
+
     fn digest(&self) -> String {
         let mut hash = Sha256::new();
         for (path, text) in &self.0 {
@@ -84,6 +97,15 @@ impl Files {
 }
 
 impl Project {
+    /// What does not bind in its procedures, once it is applied.
+    pub fn examine(&self, session: &tsql_session::Session) -> Vec<Error> {
+        let of_procedure = |unit: &unit::Unit| {
+            let faults = session.examine_procedure(&unit.schema, &unit.name).unwrap_or_else(|error| vec![error]);
+            Vec::from_iter(faults.iter().map(|it| unit.place.down(it.message.line).failure(&it.message)))
+        };
+        self.units.iter().filter(|it| matches!(it.kind, unit::Kind::Procedure)).flat_map(of_procedure).collect()
+    }
+
     /// Those that its views and functions read. Their own projects are best applied first.
     pub fn databases(&self) -> BTreeSet<&str> {
         self.units.iter().flat_map(|unit| &unit.needs).filter_map(|name| name.database.as_deref()).collect()

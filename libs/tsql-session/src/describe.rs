@@ -48,6 +48,11 @@ impl Scope {
         Ok(results.try_for_each(|columns| self.state.send_listing(Listing { columns, rows: Vec::new() }))?)
     }
 
+    /// Binds a statement, and creates any temporary table that it would.
+    pub fn make_temporary(&self, statement: &Statement) -> Result<()> {
+        self.describe(statement, &mut Results { all: Vec::new(), wants_first_only: false })
+    }
+
     fn describe_dynamic(&self, text: &str, declared: &str, results: &mut Results) -> Result<()> {
         let (parameters, program) = self.compile_text(text, declared)?;
         self.child(Kind::Call, None)?.describe_all(&parameters, &program.declarations, &program.statements, results)

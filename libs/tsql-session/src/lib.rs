@@ -21,6 +21,7 @@ mod describe;
 mod edition;
 mod endpoint;
 mod environment;
+mod examine;
 mod failure;
 mod flow;
 mod functions;
@@ -104,6 +105,19 @@ impl Session {
             Some(_) => Ok(scope.state.access()?.refresh()?),
             None => Ok(()),
         })
+    }
+
+    /// The statements of a procedure that do not bind against the database as it is now. Nothing is run.
+    pub fn examine_procedure(&self, schema: &str, name: &str) -> Result<Vec<tsql_values::SqlError>> {
+        let (scope, name) =
+            (Scope::batch(&self.state()), ObjectName { schema: Some(schema.into()), ..ObjectName::bare(name) });
+        scope.state.atomically(Work::Read, || scope.examine_procedure(&name))
+    }
+
+    /// The same, of a batch.
+    pub fn examine_text(&self, text: &str) -> Result<Vec<tsql_values::SqlError>> {
+        let scope = Scope::batch(&self.state());
+        scope.state.atomically(Work::Read, || scope.examine_text(text))
     }
 
     fn state(&self) -> Rc<State> {

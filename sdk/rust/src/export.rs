@@ -3,6 +3,7 @@
 //! A native build exports nothing, so a plugin's logic can be tested without a host.
 
 use crate::bindings::activity::exports::muslin::plugin::activity;
+use crate::bindings::checker::exports::muslin::plugin::checker;
 use crate::bindings::connector::exports::muslin::plugin::connector;
 use crate::bindings::item_type::exports::muslin::plugin::item_type;
 use crate::bindings::language::exports::muslin::plugin::language;
@@ -112,6 +113,25 @@ impl<T: crate::Reactor> reactor::Guest for Export<T> {
     fn react(item: Item, events: Vec<reactor::Event>) -> Result<reactor::Reaction> {
         report_panics();
         T::react(&item, &events)
+    }
+}
+
+impl<T: crate::Checker> checker::Guest for Export<T> {
+    fn check(item: Item) -> Result<checker::Report> {
+        report_panics();
+        let mut report = checker::Report::EMPTY;
+        T::check(&item, &mut report).map(|()| report)
+    }
+
+    fn check_query(item: Item, text: String) -> Result<Vec<checker::Finding>> {
+        report_panics();
+        let mut report = checker::Report::EMPTY;
+        T::check_query(&item, &text, &mut report).map(|()| report.findings)
+    }
+
+    fn steps(item: Item) -> Result<Vec<checker::Step>> {
+        report_panics();
+        T::steps(&item)
     }
 }
 
@@ -240,6 +260,14 @@ macro_rules! export_service {
 macro_rules! export_reactor {
     ($type:ty) => {
         $crate::export_as!(reactor, bind_reactor, $type);
+    };
+}
+
+/// Exports [`Checker`](crate::Checker).
+#[macro_export]
+macro_rules! export_checker {
+    ($type:ty) => {
+        $crate::export_as!(checker, bind_checker, $type);
     };
 }
 

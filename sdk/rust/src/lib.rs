@@ -10,12 +10,14 @@
 //! | [`Session`] | [`export_session!`] | Sessions with an item, which keep state between requests |
 //! | [`Service`] | [`export_service!`] | A protocol on an item's own host name |
 //! | [`Reactor`] | [`export_reactor!`] | An item that acts on events and on time |
+//! | [`Checker`] | [`export_checker!`] | What `muslin check` finds in an item |
 //!
 //! The modules are the host's capabilities. Each works only if `plugins.toml` grants it to the plugin.
 
 pub mod addresses;
 pub mod callbacks;
 pub mod catalog;
+pub mod checks;
 pub mod clock;
 pub mod connectors;
 mod error;
@@ -34,8 +36,8 @@ mod traits;
 
 pub use error::{Error, ErrorKind, Result};
 pub use traits::{
-    Activity, ActivityWithOutcome, Connector, ItemType, Language, NoSettings, Outcome, Reactor, Routes, Service,
-    Session,
+    Activity, ActivityWithOutcome, Checker, Connector, ItemType, Language, NoSettings, Outcome, Reactor, Routes,
+    Service, Session,
 };
 
 #[doc(hidden)]
@@ -90,6 +92,10 @@ pub mod bindings {
     );
     kind!(
         reactor, "reactor-plugin", "bind_reactor", "plugin_sdk::bindings::reactor",
+        "muslin:plugin/types@0.2.0" => types, "muslin:plugin/catalog@0.2.0" => catalog
+    );
+    kind!(
+        checker, "checker-plugin", "bind_checker", "plugin_sdk::bindings::checker",
         "muslin:plugin/types@0.2.0" => types, "muslin:plugin/catalog@0.2.0" => catalog
     );
     kind!(

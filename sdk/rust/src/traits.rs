@@ -130,3 +130,18 @@ pub trait Session: Sized + 'static {
     /// The tables that a query can name.
     fn tables(item: &Item) -> Result<Vec<QueryableTable>>;
 }
+
+pub trait Checker {
+    /// An error is reported as the only finding.
+    fn check(item: &Item, report: &mut crate::checks::Report) -> Result<()>;
+
+    /// Binds text that another item would send to this one. The places of the findings do not count.
+    fn check_query(_item: &Item, _text: &str, _report: &mut crate::checks::Report) -> Result<()> {
+        Ok(())
+    }
+
+    /// Those that a run can record, so that tests can tell which they never reach.
+    fn steps(_item: &Item) -> Result<Vec<crate::checks::Step>> {
+        Ok(Vec::new())
+    }
+}

@@ -1,20 +1,16 @@
 //! The files of a definition as they travel: a path and Base64.
-//!
-//! Invariant: a path that is accepted stays inside the folder that a client writes the definition to.
 
 use crate::error::{ApiError, Result};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
-use muslin_catalog::{MAX_PART_BYTES, Parts};
+use muslin_catalog::{MAX_PART_BYTES, Parts, part_path_problems};
 use serde::{Deserialize, Serialize};
-use std::collections::HashSet;
 use std::sync::Arc;
 
 /// Of a request's body. It is Fabric's limit for a bulk import.
 pub(super) const MAX_DEFINITION_BYTES: usize = 128 << 20;
 
 const MAX_PARTS: usize = 20_000;
-const MAX_PATH_BYTES: usize = 1024;
 const PAYLOAD_TYPE: &str = "InlineBase64";
 
 /// Its `format` is not read: the paths of the parts tell a plugin what it was given.
@@ -43,25 +39,10 @@ pub(super) fn decode(parts: Vec<Part>, code: &str) -> Result<Vec<(String, Vec<u8
     if !(1..=MAX_PARTS).contains(&parts.len()) {
         return Err(ApiError::invalid(format!("a definition has 1 to {MAX_PARTS} parts")));
     }
-    let mut seen = HashSet::new();
-    let decode = |part: Part| {
-        let path = &part.path;
-        let problem = match path {
-            _ if path.len() > MAX_PATH_BYTES => format!("a part's path is over {MAX_PATH_BYTES} bytes"),
-            _ if !is_plain(path) => format!("the path {path:?} is not a plain relative one, with `/` between names"),
-            _ if !seen.insert(path.to_lowercase()) => format!("the definition has the part `{path}` twice"),
-            _ => return Ok((path.clone(), part.content()?)),
-        };
-        Err(ApiError::bad_request(code, problem))
-    };
-    parts.into_iter().map(decode).collect()
-}
-
-fn is_plain(path: &str) -> bool {
-    let has_drive = matches!(path.as_bytes(), [_, b':', ..]);
-    !has_drive
-        && !path.contains(|character: char| character == '\\' || character.is_control())
-        && path.split('/').all(|name| !matches!(name, "" | "." | ".."))
+    if let Some((_, problem)) = part_path_problems(parts.iter().map(|it| it.path.as_str())).next() {
+        return Err(ApiError::bad_request(code, problem));
+    }
+    parts.into_iter().map(|part| Ok((part.path.clone(), part.content()?))).collect()
 }
 
 impl Part {

@@ -5,9 +5,11 @@ use crate::arguments::Run;
 use crate::report::Tree;
 use crate::screen::{self, Message};
 use muslin_error::Result;
+use muslin_jobs::Outcome;
 use muslin_loader::SetupStep;
 use muslin_runtime::Actor;
-use serde_json::Value;
+use serde_json::{Map, Value};
+use uuid::Uuid;
 
 impl Invocation {
     pub(super) async fn run(&self, actor: &Actor, setup: Vec<SetupStep>, arguments: Run) -> Result<()> {
@@ -16,17 +18,7 @@ impl Invocation {
         let ran = async {
             session.set_up(jobs, actor, setup).await?;
             let parameters = arguments.parameters.into_iter().map(|(name, value)| (name, value.into()));
-            let run = session.run(jobs, actor, &arguments.item, arguments.job.as_deref(), parameters.collect());
-            if !self.owns_host {
-                return run.await;
-            }
-            // Seeds and set-up steps trigger nothing.
-            session.host.reactions.forget();
-            let reacting = tokio::spawn(session.host.clone().react_always(jobs.clone()));
-            let ran = run.await;
-            session.host.settle(jobs).await;
-            reacting.abort();
-            ran
+            self.run_to_end(actor, &arguments.item, arguments.job.as_deref(), parameters.collect()).await
         };
         let ran = ran.await;
         let recorded = session.blocking(|session| session.host.history.flush()).await;
@@ -48,5 +40,27 @@ impl Invocation {
         };
         result.map_or(Ok(()), |message| screen::unless_reader_left(self.screen.show(message)))?;
         outcome.error.map_or(Ok(()), Err)
+    }
+
+    /// With no server, it also runs what the job triggers.
+    pub(super) async fn run_to_end(
+        &self,
+        actor: &Actor,
+        item: &str,
+        job: Option<&str>,
+        parameters: Map<String, Value>,
+    ) -> Result<(Uuid, Outcome)> {
+        let Self { session, jobs, .. } = self;
+        let run = session.run(jobs, actor, item, job, parameters);
+        if !self.owns_host {
+            return run.await;
+        }
+        // Seeds and set-up steps trigger nothing.
+        session.host.reactions.forget();
+        let reacting = tokio::spawn(session.host.clone().react_always(jobs.clone()));
+        let ran = run.await;
+        session.host.settle(jobs).await;
+        reacting.abort();
+        ran
     }
 }

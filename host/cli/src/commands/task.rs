@@ -55,7 +55,12 @@ pub async fn perform_anywhere(settings: &Settings, mut task: Task) -> Result<()>
         Access::Direct(_lock) => {
             let (history, shown) = (History::open(&settings.data_dir), terminal.clone());
             let show = move |event: &Event| _ = shown.show(Message::Progress(event.clone()));
-            let jobs = session::jobs(&history, (chrono::Utc::now(), errand.skips_waits()), &stop, show);
+            let jobs = session::jobs(
+                &history,
+                muslin_jobs::Clock::start(chrono::Utc::now(), errand.skips_waits()),
+                &stop,
+                show,
+            );
             let session = Session::open(settings, history, jobs.clone(), None)?;
             Invocation { session, jobs, screen: terminal.clone(), stop, owns_host: true }.perform(errand).await
         }
@@ -86,7 +91,7 @@ impl Invocation {
         environment: BTreeMap<String, String>,
     ) -> Result<(Arc<muslin_catalog::Project>, Vec<SetupStep>)> {
         let Loaded { project, setup } =
-            self.session.load(Some(folder), loading, Precedence::Folder, &self.stop).await?;
+            self.session.load(Some(folder), (loading, None), Precedence::Folder, &self.stop).await?;
         let project = Arc::new(muslin_catalog::Project { environment, ..project });
         if self.owns_host {
             self.session.host.set_project(project.clone());

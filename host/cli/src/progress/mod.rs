@@ -71,6 +71,7 @@ fn figures(node: &Node, elapsed: TimeDelta) -> String {
         60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
         _ => format!("{} h {} min", seconds / 3600, seconds / 60 % 60),
     };
+    let time = if node.is_mocked.load(Relaxed) { time + ", mocked" } else { time };
     match node.rows.load(Relaxed) {
         0 => time,
         1 => format!("{time}, 1 row"),

@@ -1,15 +1,18 @@
 //! A server on a data directory, from loading its folder to shutting down.
 
+mod controls;
 mod watch;
+
+pub use controls::ClockChange;
 
 use crate::arguments::{Loading, Serving};
 use crate::data_dir::{Claim, ServerInfo};
 use crate::remote::Performer;
 use crate::session::{self, Session};
 use crate::settings::Settings;
-use muslin_catalog::{Precedence, Principal};
+use muslin_catalog::{Precedence, Principal, Project};
 use muslin_error::{Error, OrFail, Result};
-use muslin_jobs::{Event, History};
+use muslin_jobs::{Clock, Event, History};
 use muslin_runtime::Actor;
 use std::net::Ipv4Addr;
 use std::path::Path;
@@ -36,7 +39,7 @@ impl Server {
         settings: &Settings,
         claim: Claim,
         (folder, is_watched): (Option<&Path>, bool),
-        Serving { page_size, now, loading }: &Serving,
+        Serving { page_size, now, frozen, loading }: &Serving,
         port: u16,
         stop: CancellationToken,
     ) -> Result<Self> {
@@ -45,7 +48,12 @@ impl Server {
         })?;
         let address = listener.local_addr().or_fail("the port")?;
         let history = History::open(&settings.data_dir);
-        let jobs = session::jobs(&history, (now.unwrap_or_else(chrono::Utc::now), false), &stop, print_logs);
+        let now = now.unwrap_or_else(chrono::Utc::now);
+        let clock = Clock::start(now, false);
+        if *frozen {
+            clock.freeze_at(now);
+        }
+        let jobs = session::jobs(&history, clock, &stop, print_logs);
         let session = Session::open(settings, history, jobs, page_size.map(usize::from))?;
         // Watching starts first, so that no change falls between the load and the watch.
         let watch =
@@ -53,7 +61,7 @@ impl Server {
         let loaded = async {
             session.blocking(|session| session.host.history.end_abandoned()).await?;
             if folder.is_some() || loading.config.is_some() {
-                load(&session, folder, loading, &stop).await
+                load(&session, folder, loading, &stop).await.map(|it| session.host.set_project(it))
             } else {
                 Ok(())
             }
@@ -69,9 +77,11 @@ impl Server {
             stop: stop.clone(),
             tasks: tasks.clone(),
         };
-        tokio::spawn(
-            stop.clone().run_until_cancelled_owned(session.gateway.clone().serve(listener, performer.router())),
-        );
+        let (scheduler, served) = (muslin_api::Scheduler::new(session.host.clone()), performer.served.clone());
+        tokio::spawn(stop.clone().run_until_cancelled_owned(scheduler.clone().follow()));
+        let routes = performer
+            .router(controls::Controls { session: session.clone(), scheduler, served, stop: stop.clone() }.router());
+        tokio::spawn(stop.clone().run_until_cancelled_owned(session.gateway.clone().serve(listener, routes)));
         if let Some(watch) = watch {
             tasks.spawn(watch.follow(stop.clone()));
         }
@@ -83,7 +93,7 @@ impl Server {
         claim.announce(&info)?;
         // The first token would wait for its key, so that is made meanwhile.
         let host = session.host.clone();
-        tokio::task::spawn_blocking(move || host.identity.public_keys());
+        tasks.spawn_blocking(move || host.identity.public_keys());
         Ok(Self { info, session, stop, tasks, claim })
     }
 
@@ -99,15 +109,27 @@ impl Server {
 }
 
 /// What clients have changed stays, unless the folder has changed it too. Set-up steps skip their waits.
-async fn load(session: &Session, folder: Option<&Path>, loading: &Loading, stop: &CancellationToken) -> Result<()> {
-    let loaded = session.load(folder, loading, Precedence::Latest, stop).await?;
+async fn load(
+    session: &Session,
+    folder: Option<&Path>,
+    loading: &Loading,
+    stop: &CancellationToken,
+) -> Result<Arc<Project>> {
+    let loaded = session.load(folder, (loading, None), Precedence::Latest, stop).await?;
     let actor = Actor { principal: Principal::administrator().clone(), project: Arc::new(loaded.project) };
-    session.host.set_project(actor.project.clone());
+    if loading.copy.is_none() {
+        session.host.set_project(actor.project.clone());
+    }
     let (done, history) = (stop.child_token(), &session.host.history);
     let _at_end = done.clone().drop_guard();
     session
-        .set_up(&session::jobs(history, (session.host.jobs.now(), true), &done, print_logs), &actor, loaded.setup)
-        .await
+        .set_up(
+            &session::jobs(history, session.host.jobs.clock().branch(true), &done, print_logs),
+            &actor,
+            loaded.setup,
+        )
+        .await?;
+    Ok(actor.project)
 }
 
 /// Nobody watches the server's own jobs, so what their plugins print goes to its log.

@@ -65,7 +65,7 @@ impl Watch {
         while stop.run_until_cancelled(self.changed.notified()).await.is_some() {
             while tokio::time::timeout(QUIET, self.changed.notified()).await.is_ok() && !stop.is_cancelled() {}
             match super::load(&self.session, Some(&self.folder), &self.loading, &stop).await {
-                Ok(()) => eprintln!("Loaded `{}` again.", self.folder.display()),
+                Ok(_) => eprintln!("Loaded `{}` again.", self.folder.display()),
                 Err(error) => eprintln!("{}", describe("warning", &error.within("the change was not loaded"))),
             }
         }

@@ -29,6 +29,13 @@ type Entry<T> = (&'static str, usize, usize, fn(&mut Binder, &[Expr]) -> Result<
 
 const ANY: usize = usize::MAX;
 
+/// The functions of Microsoft's reference that are refused.
+const ABSENT: &str = "ALLSELECTEDAPPLY ALLSELECTEDREMOVE ALWAYSAPPLY CLOSINGBALANCEWEEK COLLAPSE COLLAPSEALL \
+    COLUMNSTATISTICS DATESWTD DEPENDON ENDOFWEEK EXPAND EXPANDALL EXTERNALMEASURE FILTERCLUSTER FIRST GROUPCROSSAPPLY \
+    GROUPCROSSAPPLYTABLE ISATLEVEL LAST LINEST LINESTX LOOKUP LOOKUPWITHTOTALS MOVINGAVERAGE NEXT NEXTWEEK NONFILTER \
+    OPENINGBALANCEWEEK PREVIOUS PREVIOUSWEEK RANGE ROLLUPISSUBTOTAL RUNNINGSUM SAMPLEAXISWITHLOCALMINMAX \
+    SAMPLECARTESIANPOINTSBYCOVER SHADOWCLUSTER STARTOFWEEK TOTALWTD";
+
 /// They mean something only as arguments of certain others.
 const CLAUSES: &str = "ALLCROSSFILTERED CROSSFILTER IGNORE MATCHBY NONVISUAL ORDERBY PARTITIONBY REMOVEFILTERS ROLLUP \
     ROLLUPADDISSUBTOTAL ROLLUPGROUP ROLLUPISSUBTOTAL USERELATIONSHIP";
@@ -92,11 +99,10 @@ impl Binder<'_> {
             Err(Error::invalid(format_args!("{name} cannot be used here.")))
         } else if self.schema.model.functions.iter().any(|it| tabular_model::same_name(&it.name, name)) {
             Err(Error::unsupported(format_args!("user-defined functions, such as {name}")))
+        } else if name.starts_with("INFO.") || ABSENT.split(' ').any(|it| it == name) {
+            Err(Error::unsupported(format_args!("the function {name}")))
         } else {
-            Err(Error::new(
-                dax_values::ErrorKind::Unsupported,
-                format_args!("{name} is not a function, or Muslin does not support it."),
-            ))
+            Err(Error::invalid(format_args!("{name} is not a function.")))
         }
     }
 }

@@ -60,6 +60,11 @@ impl Content {
     }
 }
 
+/// Of the file that holds the cells.
+pub fn path(item: &Item) -> Result<Option<String>> {
+    Ok(Content::find(item)?.map(|it| it.path))
+}
+
 pub fn no_cells(item: &Item) -> Error {
     Error::invalid(format!("the definition of notebook `{}` has no cells", item.name))
         .with_hint(format!("they belong in {STEM}.py, .sql, .scala, .r or .ipynb"))

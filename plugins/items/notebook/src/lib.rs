@@ -3,6 +3,7 @@
 //! This plugin reads their definitions, and records their runs. What a cell means is the kernel's business.
 
 mod application;
+mod check;
 mod cuts;
 mod definition;
 mod environment;
@@ -87,5 +88,12 @@ impl Routes for Plugin {
     }
 }
 
+impl plugin_sdk::Checker for Plugin {
+    fn check(item: &Item, report: &mut plugin_sdk::checks::Report) -> Result<()> {
+        check::check(item, report)
+    }
+}
+
+plugin_sdk::export_checker!(Plugin);
 plugin_sdk::export_item_type!(Plugin);
 plugin_sdk::export_routes!(Plugin);

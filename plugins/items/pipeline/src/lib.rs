@@ -8,6 +8,7 @@
 //! is a child job, so this plugin does not know which types exist.
 
 mod activity_runs;
+mod check;
 mod definition;
 mod library;
 mod names;
@@ -61,5 +62,16 @@ impl Routes for DataPipeline {
     }
 }
 
+impl plugin_sdk::Checker for DataPipeline {
+    fn check(item: &Item, report: &mut plugin_sdk::checks::Report) -> Result<()> {
+        check::check(item, report)
+    }
+
+    fn steps(item: &Item) -> Result<Vec<plugin_sdk::checks::Step>> {
+        check::steps(item)
+    }
+}
+
+plugin_sdk::export_checker!(DataPipeline);
 plugin_sdk::export_item_type!(DataPipeline);
 plugin_sdk::export_routes!(DataPipeline);

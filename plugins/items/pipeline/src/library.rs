@@ -12,7 +12,7 @@ use std::cell::OnceCell;
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct LibraryVariable {
-    library_name: String,
+    pub library_name: String,
     variable_name: String,
     #[serde(default, rename = "type")]
     value_type: Value,

@@ -3,6 +3,7 @@
 //! They share a component because an eventstream's operators are KQL, and its rows reach a database in one transaction
 //! with the mark of how far it has come.
 
+mod check;
 mod databases;
 mod errors;
 mod eventhouse;
@@ -38,8 +39,8 @@ impl ItemType for RealTime {
 
     fn accept(item: &Item, change: Change) -> Result<Amendment> {
         let is_valid =
-            item.item_type == QUERYSET || item.name.chars().all(|it| it.is_alphanumeric() || "_.-".contains(it));
-        item.check_name(is_valid, "has only letters, digits, `_`, `.` and `-`")?;
+            item.item_type == QUERYSET || item.name.chars().all(|it| it.is_alphanumeric() || "_.- ".contains(it));
+        item.check_name(is_valid, "has only letters, digits, spaces, `_`, `.` and `-`")?;
         let state = match item.item_type.as_str() {
             EVENTHOUSE => eventhouse::state_after(item, &change)?,
             DATABASE => databases::state_after(item, &change)?,
@@ -99,6 +100,13 @@ impl Service for RealTime {
 
 use pipelines::{AzureDataExplorerCommand, KustoQueryLanguage};
 
+impl plugin_sdk::Checker for RealTime {
+    fn check(item: &Item, report: &mut plugin_sdk::checks::Report) -> Result<()> {
+        check::check(item, report)
+    }
+}
+
+plugin_sdk::export_checker!(RealTime);
 plugin_sdk::export_item_type!(RealTime);
 plugin_sdk::export_language!(RealTime);
 plugin_sdk::export_service!(RealTime);

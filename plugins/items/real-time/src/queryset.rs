@@ -7,7 +7,7 @@ use plugin_sdk::{Error, Result, json};
 use serde::Deserialize;
 use serde_json::Value;
 
-const FILE: &str = "RealTimeQueryset.json";
+pub const FILE: &str = "RealTimeQueryset.json";
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -55,7 +55,8 @@ pub fn titles(item: &Item) -> Result<Vec<String>> {
     Ok(read(item)?.tabs.into_iter().map(|it| if it.title.is_empty() { it.id } else { it.title }).collect())
 }
 
-pub fn results(item: &Item, title: &str) -> Result<Vec<Written>> {
+/// Its text, and the id and the name of its database.
+pub fn tab(item: &Item, title: &str) -> Result<(String, Vec<String>)> {
     let Queryset { data_sources, tabs } = read(item)?;
     let Some(tab) = tabs.iter().find(|it| it.id == title || it.title.eq_ignore_ascii_case(title.trim())) else {
         return Err(Error::invalid(format!("`{}` has no tab `{title}`", item.name))
@@ -63,14 +64,21 @@ pub fn results(item: &Item, title: &str) -> Result<Vec<Written>> {
     };
     let source = data_sources.iter().find(|it| tab.data_source_id.as_ref().is_none_or(|id| *id == it.id));
     let references = source.into_iter().flat_map(|it| [&it.database_item_id, &it.database_item_name]).flatten();
-    let database = references
-        .map(|it| catalog::find(None, it, DATABASE))
-        .reduce(|first, next| first.or_else(|error| next.map_err(|_| error)));
-    let database = database.unwrap_or_else(|| Err(Error::invalid("it names no database")));
+    Ok((tab.content.clone(), references.cloned().collect()))
+}
+
+pub fn database(references: &[String]) -> Result<Item> {
+    let found = references.iter().map(|it| catalog::find(None, it, DATABASE));
+    let found = found.reduce(|first, next| first.or_else(|error| next.map_err(|_| error)));
+    found.unwrap_or_else(|| Err(Error::invalid("it names no database")))
+}
+
+pub fn results(item: &Item, title: &str) -> Result<Vec<Written>> {
+    let (content, references) = tab(item, title)?;
     let run = |database: Item| {
-        queries(&tab.content).iter().map(|it| results::of_script(&database, it)).collect::<Result<Vec<_>>>()
+        queries(&content).iter().map(|it| results::of_script(&database, it)).collect::<Result<Vec<_>>>()
     };
-    Ok(database
+    Ok(database(&references)
         .and_then(run)
         .map_err(|error| error.within(format_args!("the tab `{title}`")))?
         .into_iter()
@@ -88,7 +96,7 @@ pub fn run(item: &Item, parameters: &Value) -> Result<Value> {
 }
 
 /// As in the editor, blank lines separate queries, unless the whole text is one.
-fn queries(content: &str) -> Vec<String> {
+pub fn queries(content: &str) -> Vec<String> {
     if kql_syntax::query(content).is_ok() {
         return Vec::from_iter(kql_syntax::query(content).is_ok_and(|it| !it.is_empty()).then(|| content.into()));
     }

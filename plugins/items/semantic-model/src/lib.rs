@@ -1,6 +1,7 @@
 //! Semantic models: their definitions, their sources, DAX queries and refreshes.
 
 mod activity;
+mod check;
 mod definition;
 mod errors;
 mod queries;
@@ -68,6 +69,13 @@ impl Language for SemanticModel {
     }
 }
 
+impl plugin_sdk::Checker for SemanticModel {
+    fn check(item: &Item, report: &mut plugin_sdk::checks::Report) -> Result<()> {
+        check::check(item, report)
+    }
+}
+
+plugin_sdk::export_checker!(SemanticModel);
 plugin_sdk::export_item_type!(SemanticModel);
 plugin_sdk::export_language!(SemanticModel);
 plugin_sdk::export_routes!(routes::Datasets);

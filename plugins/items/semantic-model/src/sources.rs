@@ -18,7 +18,9 @@ use table_folders::{DEFAULT_SCHEMA, TABLES, is_table};
 use tabular_model::power_query::{Location, locate};
 use tabular_model::{Source, Table, same_name};
 
-fn failed(fault: Fault) -> Error {
+pub const MISSING_COLUMN: &str = "MissingColumn";
+
+pub fn failed(fault: Fault) -> Error {
     if let Fault::Failed(message) | Fault::Denied(message) = fault {
         Error::failed(message)
     } else {
@@ -34,7 +36,7 @@ impl Sandbox<'_> {
         }
     }
 
-    fn location(&self, table: &Table, source: &Source) -> Result<Location> {
+    pub fn location(&self, table: &Table, source: &Source) -> Result<Location> {
         let found = match source.kind.0.to_lowercase().as_str() {
             "m" => locate(self.model, &source.expression.text),
             "entity" => {
@@ -88,15 +90,22 @@ impl Sandbox<'_> {
         let found = plugin_data::locate(self.item, &format!("{url}/{TABLES}"));
         let found = found.ok_or_else(|| Error::unsupported(format!("`{url}` is not a URL of OneLake")))?;
         let by_reference = |error: Error| {
-            let mut ids = url.rsplit('/').map(str::to_owned);
-            let location = Location { item: ids.next(), workspace: ids.next(), ..Location::default() };
+            let location = Location { url: Some(url.into()), ..Location::default() }.by_ids();
             let item = self.database(&location).map_err(|_| error)?;
             plugin_data::in_item(&holder(&item)?, TABLES)
         };
         found.or_else(by_reference).map(|it| it.0)
     }
 
-    fn database(&self, location: &Location) -> Result<Item> {
+    /// Whether its source's tables are all in Git, so that one which is missing will not appear later.
+    pub fn reads_warehouse(&self, table: &Table) -> bool {
+        let item = |it: &tabular_model::Partition| self.database(&self.location(table, &it.source)?.by_ids());
+        let is_defined =
+            |it: Item| ["Warehouse", "SQLDatabase"].contains(&it.item_type.as_str()) && !it.is_blank().unwrap_or(true);
+        self.binding(table).is_none() && table.partitions.iter().all(|it| item(it).is_ok_and(is_defined))
+    }
+
+    pub fn database(&self, location: &Location) -> Result<Item> {
         let (name, workspace) = (
             location.item.as_deref().unwrap_or_default(),
             location.workspace.as_deref().or(location.server.as_deref()),
@@ -151,6 +160,7 @@ impl Sandbox<'_> {
             let index = found.iter().position(|it| same_name(it.name.trim(), column.source())).ok_or_else(|| {
                 let names = Vec::from_iter(found.iter().map(|it| format!("`{}`", it.name))).join(", ");
                 let error = Error::invalid(format!("its source has no column `{}`, but has {names}", column.source()));
+                let error = error.with_code(MISSING_COLUMN);
                 if is_file {
                     error.with_hint("a CSV file needs its header in the first row, and commas between its columns")
                 } else {

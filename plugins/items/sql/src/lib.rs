@@ -3,6 +3,7 @@
 //! The `tsql-*` libraries are the language. This component gives them the host's capabilities as a
 //! [`platform::Sandbox`], and shows the items in Fabric's API.
 
+mod check;
 mod databases;
 mod endpoint;
 mod errors;
@@ -30,7 +31,7 @@ impl ItemType for Plugin {
     fn prepare(item: &Item, settings: Self::Settings) -> Result<Value> {
         let collation = properties::collation(item, &settings)?;
         if databases::edition(item) != Some(Edition::Endpoint) {
-            project::apply(item, &settings, collation)?;
+            project::apply(item, collation)?;
         }
         Ok(databases::prepared(collation))
     }
@@ -77,6 +78,17 @@ impl Routes for Plugin {
     }
 }
 
+impl plugin_sdk::Checker for Plugin {
+    fn check(item: &Item, report: &mut plugin_sdk::checks::Report) -> Result<()> {
+        check::check(item, report)
+    }
+
+    fn check_query(item: &Item, text: &str, report: &mut plugin_sdk::checks::Report) -> Result<()> {
+        check::check_query(item, text, report)
+    }
+}
+
+plugin_sdk::export_checker!(Plugin);
 plugin_sdk::export_item_type!(Plugin);
 plugin_sdk::export_routes!(Plugin);
 plugin_sdk::export_session!(session::ClientSession);

@@ -21,7 +21,13 @@ pub fn collation(item: &Item, _settings: &Settings) -> Result<Option<CollationNa
     Manifest::collation(&files).map_err(|error| located(item, error))
 }
 
-pub fn apply(item: &Item, _settings: &Settings, collation: CollationName) -> Result<()> {
+pub fn apply(item: &Item, collation: CollationName) -> Result<()> {
+    apply_quietly(item, collation)?.iter().for_each(|note| plugin_sdk::log!("{note}"));
+    Ok(())
+}
+
+/// Returns the notes on what was left out.
+pub fn apply_quietly(item: &Item, collation: CollationName) -> Result<Vec<String>> {
     if let Some(dacpac) = lone_dacpac(item)? {
         let key = format!("{}.{}", item.name, item.item_type);
         return Err(Error::unsupported(format!("{} is compiled, and Muslin needs its .sql files", item.file(&dacpac)))
@@ -32,7 +38,7 @@ pub fn apply(item: &Item, _settings: &Settings, collation: CollationName) -> Res
     let (files, events) = (files(item, Files::is_wanted)?, Rc::new(Collector::default()));
     let sandbox = Sandbox::as_owner(item, events.clone())?;
     if files.is_applied(sandbox.store(), &Space::Item(item.id.clone())).map_err(|error| located(item, error))? {
-        return Ok(());
+        return Ok(Vec::new());
     }
     let project = files.read(&databases::name(item)).map_err(|error| located(item, error))?;
     let session = sandbox.open_unprepared(collation)?;
@@ -42,15 +48,13 @@ pub fn apply(item: &Item, _settings: &Settings, collation: CollationName) -> Res
     }
     let notes = project.apply(&Target { session: &session, store: sandbox.store(), events: &|| events.take() });
     sandbox.check().map_err(of_sql)?;
-    for (place, note) in notes.map_err(|error| located(item, error))? {
-        plugin_sdk::log!("{}: {note}", shown(item, &place));
-    }
-    Ok(())
+    let notes = notes.map_err(|error| located(item, error))?;
+    Ok(notes.iter().map(|(place, note)| format!("{}: {note}", shown(item, place))).collect())
 }
 
 /// A dacpac is kept as it is, and fails only when the database is used.
 pub fn accept(item: &Item, _change: &Change, collation: CollationName) -> Result<()> {
-    if lone_dacpac(item)?.is_some() { Ok(()) } else { apply(item, &Settings::default(), collation) }
+    if lone_dacpac(item)?.is_some() { Ok(()) } else { apply(item, collation) }
 }
 
 fn lone_dacpac(item: &Item) -> Result<Option<String>> {
@@ -59,7 +63,7 @@ fn lone_dacpac(item: &Item) -> Result<Option<String>> {
     Ok(paths.into_iter().find(|path| !has_sources && has_extension(path, "dacpac")))
 }
 
-fn files(item: &Item, is_wanted: impl Fn(&str) -> bool) -> Result<Files> {
+pub fn files(item: &Item, is_wanted: impl Fn(&str) -> bool) -> Result<Files> {
     let read = |path: String| item.part_text(&path).map(|text| (path, text.unwrap_or_default()));
     item.part_paths()?.into_iter().filter(|path| is_wanted(path)).map(read).collect::<Result<_>>().map(Files)
 }
@@ -68,7 +72,7 @@ fn shown(item: &Item, place: &Place) -> String {
     if place.file.is_empty() { format!("`{}.{}`", item.name, item.item_type) } else { item.file(&place.to_string()) }
 }
 
-fn located(item: &Item, error: tsql_project::Error) -> Error {
+pub fn located(item: &Item, error: tsql_project::Error) -> Error {
     let hint = error.hint.map(str::to_owned);
     Error { hint, ..Error::invalid(error.message).within(shown(item, &error.place)) }
 }

@@ -63,13 +63,13 @@ async fn test(project: &Path, cases: Option<&Path>) -> Result<()> {
     })?;
     data_dir::create(&settings.data_dir, None)?;
     let history = History::open(&settings.data_dir);
-    let jobs = session::jobs(&history, (chrono::Utc::now(), true), &stop, |event| {
+    let jobs = session::jobs(&history, muslin_jobs::Clock::start(chrono::Utc::now(), true), &stop, |event| {
         if let Event::Logged { plugin, line } = event {
             eprintln!("{}", progress::logged(plugin, line));
         }
     });
     let session = Session::open(&settings, history.clone(), jobs, None)?;
-    let loaded = session.load(Some(&stage.workspace()), &Loading::default(), Precedence::Folder, &stop).await;
+    let loaded = session.load(Some(&stage.workspace()), (&Loading::default(), None), Precedence::Folder, &stop).await;
     let project = Arc::new(loaded.map_err(|error| error.within("the cases"))?.project);
     session.host.set_project(project.clone());
     let trial =

@@ -6,13 +6,11 @@ mod script;
 use super::Invocation;
 use crate::arguments::Query;
 use crate::screen::{Message, Screen};
-use muslin_catalog::Item;
 use muslin_engine::formats::JsonPager;
 use muslin_engine::query::render_table;
 use muslin_engine::{Context, Rows};
 use muslin_error::{Error, Result};
 use muslin_runtime::Actor;
-use std::sync::Arc;
 
 /// A table is laid out in memory and read by a person. `--json` streams every row.
 const TABLE_ROWS: usize = 1_000;
@@ -22,15 +20,7 @@ const ROWS_PER_PAGE: u32 = 8_192;
 impl Invocation {
     pub(super) async fn query(&self, actor: &Actor, arguments: Query) -> Result<()> {
         let (host, screen) = (&self.session.host, self.screen.clone());
-        let view = host.catalog.view();
-        // An item may share its name with one that cannot be queried, such as its owner.
-        let is_queryable =
-            |it: &&Arc<Item>| host.registry.item_type(&it.item_type).is_ok_and(|it| it.queryable || it.sessions);
-        let item = match Vec::from_iter(view.scope(None).all_named(&arguments.item).into_iter().filter(is_queryable))[..]
-        {
-            [only] => only.clone(),
-            _ => view.scope(None).named(&arguments.item)?.clone(),
-        };
+        let item = self.session.queryable(None, &arguments.item)?;
         let query = async {
             if !host.has_sessions(&item) {
                 let show = if arguments.json { print_array } else { print_table };

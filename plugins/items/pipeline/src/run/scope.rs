@@ -77,7 +77,7 @@ impl<'a> View<'a> {
                     is_secure |= self.run.variables.is_secure(&name);
                     continue;
                 }
-                Reference::Activity(_) => continue,
+                _ => continue,
             };
             let found = names::position(declared, &name).and_then(|index| declared.get_index(index));
             let Some((name, declaration)) = found else { continue };

@@ -13,7 +13,8 @@ mod windows;
 
 use crate::errors::of_kql;
 use crate::platform::{self, microseconds};
-use definition::{Node, Topology};
+use definition::Node;
+pub use definition::{FILE, Topology};
 use plugin_data::{documents, staged};
 use plugin_sdk::catalog::Item;
 use plugin_sdk::files::{self, File};
