@@ -141,7 +141,7 @@ def test_any_other_source_is_refused_with_its_binding(workspace, lakehouse):
     text = imported('Csv.Document(File.Contents("C:\\sales.csv"))')
     model(workspace, text)
     assert "it calls `Csv.Document`" in (message := refusal(workspace)) and "settings.tables" in message
-    lakehouse.seed("sales.csv", "\ufeffSHOP,Amount\r\nnorth,1.5\r\n\r\nsouth,2\r\n")
+    lakehouse.seed("sales.csv", "\ufeffSHOP,Amount\r\nnorth,1.5\r\n\r\nsouth,2\r\n,\r\n")
     model(workspace, text, '[items."M.SemanticModel".settings.tables]\nSales = "LH.Lakehouse/Files/sales.csv"\n')
     assert rows(workspace, "EVALUATE Sales ORDER BY [Shop]") == [["north", 1.5], ["south", 2]]
 

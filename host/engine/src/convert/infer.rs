@@ -109,12 +109,18 @@ pub fn infer_types(cx: &Context, rows: Rows) -> Result<Vec<DataType>> {
 }
 
 /// Makes empty text null. In a stream of one column, a row that was null already is a blank line, and is dropped.
-pub fn without_blanks(rows: Rows) -> Rows {
+/// With `drops_empty_rows`, so is a row of several nulls.
+pub fn without_blanks(rows: Rows, drops_empty_rows: bool) -> Rows {
     const CLEARING: &str = "cannot clear blank values";
     let schema = rows.schema.clone();
     rows.map(schema.clone(), move |Batch { mut data, mut origin }| {
-        if let [only] = data.columns() {
-            let keep = is_not_null(only).or_fail(CLEARING)?;
+        if let [first, rest @ ..] = data.columns()
+            && (rest.is_empty() || drops_empty_rows)
+        {
+            let keep = is_not_null(first).and_then(|keep| {
+                rest.iter().try_fold(keep, |keep, next| arrow::compute::or(&keep, &is_not_null(next)?))
+            });
+            let keep = keep.or_fail(CLEARING)?;
             origin = origin.select(keep.values().set_indices());
             data = filter_record_batch(&data, &keep).or_fail(CLEARING)?;
         }

@@ -101,9 +101,13 @@ impl Host for State {
         self.granted(Engine)?.blocking(|cx| convert::infer_types(cx, rows)).await.map(all_into)
     }
 
-    async fn without_blanks(&mut self, rows: Resource<RowStream>) -> Result<Resource<RowStream>> {
+    async fn without_blanks(
+        &mut self,
+        rows: Resource<RowStream>,
+        drops_empty_rows: bool,
+    ) -> Result<Resource<RowStream>> {
         self.granted(Engine)?;
-        let rows = convert::without_blanks(self.take(rows)?.into_rows()?);
+        let rows = convert::without_blanks(self.take(rows)?.into_rows()?, drops_empty_rows);
         self.give(rows.into())
     }
 

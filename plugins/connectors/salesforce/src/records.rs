@@ -23,7 +23,7 @@ pub fn decode(files: &[File]) -> Result<RowStream> {
         quote_all_text: false,
     });
     let files: Vec<_> = files.iter().map(|file| SourceFile { file, extra_values: Vec::new() }).collect();
-    rows::without_blanks(rows::decode(&files, &format, &[])?)
+    rows::without_blanks(rows::decode(&files, &format, &[])?, false)
 }
 
 /// Converts each column to the types that `route` gives it, in turn. `formats` are those of a timestamp and a time.

@@ -137,6 +137,6 @@ impl Source {
     fn rows_as(&self, format: &Format) -> Result<rows::RowStream> {
         let files = Vec::from_iter(self.files.iter().map(|file| SourceFile { file, extra_values: Vec::new() }));
         let decoded = rows::decode(&files, format, &[])?;
-        if matches!(format, Format::Delimited(_)) { rows::without_blanks(decoded) } else { Ok(decoded) }
+        if matches!(format, Format::Delimited(_)) { rows::without_blanks(decoded, false) } else { Ok(decoded) }
     }
 }

@@ -193,7 +193,7 @@ impl Sandbox<'_> {
             culture,
         };
         let stream =
-            rows::project(if is_file { rows::without_blanks(stream)? } else { stream }, &columns, &conversion)?;
+            rows::project(if is_file { rows::without_blanks(stream, true)? } else { stream }, &columns, &conversion)?;
         let (id, columns) = self.store.attach_rows(stream).map_err(failed)?;
         Ok(Opened { id, columns, is_table: false, stamp: None })
     }
