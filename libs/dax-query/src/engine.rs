@@ -25,6 +25,7 @@ pub struct Engine<'a> {
     /// The same throughout a query.
     pub now: i64,
     pub results: RefCell<Map<Plan, Held>>,
+    pub sums: RefCell<Vec<crate::scans::Sums>>,
     /// Of the query's own variables.
     pub globals: RefCell<Map<usize, Rows>>,
     security: RefCell<Map<(TableId, Changes), Security>>,
@@ -34,9 +35,9 @@ pub struct Engine<'a> {
 
 impl<'a> Engine<'a> {
     pub fn new(database: &'a Database<'a>, program: &'a Program, reader: &'a Reader) -> Self {
-        let (results, globals, security, is_trusted) = Default::default();
+        let (results, sums, globals, security, is_trusted) = Default::default();
         let (schema, now) = (&database.schema, database.platform.now());
-        Self { database, schema, program, reader, now, results, globals, security, is_trusted }
+        Self { database, schema, program, reader, now, results, sums, globals, security, is_trusted }
     }
 
     pub fn reach(&self, table: TableId, under: &Filters) -> Result<Rc<Reach>> {

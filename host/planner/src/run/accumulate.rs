@@ -1,11 +1,11 @@
 //! The aggregates, each over all groups at once.
 
-use super::group::Groups;
+use super::distinct::Distinct;
 use super::ranked::{Firsts, Joined, Quantiles, Ranking};
 use super::{Batch, Job, position};
 use crate::tree::{Column, Fold, Order};
 use crate::{OrFault, faulty};
-use arrow::array::{Array, ArrayRef, AsArray, Int64Array, PrimitiveArray, UInt64Array};
+use arrow::array::{Array, ArrayRef, AsArray, Int64Array, PrimitiveArray};
 use arrow::compute;
 use arrow::datatypes::{ArrowPrimitiveType, DataType, Decimal128Type, Float64Type, Int64Type};
 use muslin_columnar::arrow_type;
@@ -60,7 +60,7 @@ pub fn accumulator(job: &Job, columns: &[Column], folds: &[(Column, Fold)]) -> R
         },
     };
     let Some(key) = fold.distinct else { return Ok(plain) };
-    Ok(Box::new(Distinct { key: position(columns, key)?, argument, seen: Groups::default(), plain }))
+    Ok(Box::new(Distinct::new(position(columns, key)?, argument, plain)))
 }
 
 /// The count, the mean and the sum of squared distances from it.
@@ -234,32 +234,5 @@ where
         }
         let nulls = is_valid.contains(&false).then(|| is_valid.into());
         Ok(vec![narrowed(PrimitiveArray::<T>::new(values.into(), nulls), self.to)?])
-    }
-}
-
-/// Hands on only the first row of each key in each group.
-struct Distinct {
-    key: usize,
-    argument: Option<usize>,
-    seen: Groups,
-    plain: Box<dyn Accumulator>,
-}
-
-impl Accumulator for Distinct {
-    fn add(&mut self, batch: &Batch, groups: &[usize], count: usize) -> Result<()> {
-        // A row with no argument must not use up its key.
-        let valid = self.argument.and_then(|it| batch.arrays[it].nulls()).cloned();
-        let owners = UInt64Array::new(groups.iter().map(|it| *it as u64).collect(), valid);
-        let keys = Batch { arrays: vec![Arc::new(owners), batch.arrays[self.key].clone()], rows: batch.rows };
-        let rows = self.seen.add_new(&keys)?;
-        self.plain.add(&batch.take(&rows)?, &Vec::from_iter(rows.values().iter().map(|it| groups[*it as usize])), count)
-    }
-
-    fn bytes(&self) -> usize {
-        self.seen.bytes() + self.plain.bytes()
-    }
-
-    fn finish(self: Box<Self>, count: usize) -> Result<Vec<ArrayRef>> {
-        self.plain.finish(count)
     }
 }

@@ -8,6 +8,7 @@
 
 mod accumulate;
 mod batch;
+mod distinct;
 mod evaluate;
 mod flow;
 mod frames;

@@ -6,6 +6,7 @@
 mod matching;
 mod planner;
 mod propagation;
+mod sums;
 
 use crate::bound::Held;
 use crate::engine::Engine;
@@ -16,6 +17,7 @@ use dax_values::{Operator, Result, Value};
 pub use planner::{RowExpr, Total};
 use propagation::Visible;
 use std::rc::Rc;
+pub use sums::Sums;
 
 #[derive(Clone, Copy)]
 pub struct Want<'a> {
@@ -86,7 +88,7 @@ impl Engine<'_> {
                             let shape =
                                 |it: &&Visible| Vec::from_iter(it.constraints.iter().map(|it| it.columns.clone()));
                             let found = by_kind(all.iter().map(shape), |_, members| {
-                                self.gather(table, &contexts[0], &picked(&all, members), want)
+                                self.gather_once(table, &contexts[0], &picked(&all, members), want)
                             })?;
                             let complete =
                                 |(rows, it)| self.with_blank_row(table, &contexts[0], it, want, blank_row, rows);
