@@ -10,9 +10,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def run(scratch: Path, *command: str | Path) -> None:
+def run(folder: Path, *command: str | Path) -> None:
     environment = {name: value for name, value in os.environ.items() if name not in ("MUSLIN", "PYTHONPATH")}
-    subprocess.run(command, cwd=scratch, env=environment, check=True)
+    subprocess.run(command, cwd=folder, env=environment, check=True)
 
 
 def main() -> None:
@@ -23,6 +23,8 @@ def main() -> None:
         run(scratch, "venv/bin/pip", "install", "--quiet", wheel, "pytest", "pytest-xdist")
         run(scratch, "venv/bin/muslin", "test", "examples/bakery")
         run(scratch, "venv/bin/pytest", "--quiet", "--numprocesses", "2", "examples/bakery")
+        # With a shared target directory, Cargo would take our crates from an earlier build of another commit.
+        run(ROOT, "cargo", "clean", "--quiet", "--release", "--workspace")
         run(scratch, "cargo", "install", "--quiet", "--locked", "--git", ROOT.as_uri(), "--root", "cargo", "muslin")
         run(scratch, "cargo/bin/muslin", "test", "examples/warehouse")
 
