@@ -8,10 +8,12 @@ import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# In a shared target directory, Cargo takes a Git checkout's crates from any earlier build of them.
+UNSET = ("CARGO_TARGET_DIR", "MUSLIN", "PYTHONPATH")
 
 
 def run(folder: Path, *command: str | Path) -> None:
-    environment = {name: value for name, value in os.environ.items() if name not in ("MUSLIN", "PYTHONPATH")}
+    environment = {name: value for name, value in os.environ.items() if name not in UNSET}
     subprocess.run(command, cwd=folder, env=environment, check=True)
 
 
@@ -23,8 +25,6 @@ def main() -> None:
         run(scratch, "venv/bin/pip", "install", "--quiet", wheel, "pytest", "pytest-xdist")
         run(scratch, "venv/bin/muslin", "test", "examples/bakery")
         run(scratch, "venv/bin/pytest", "--quiet", "--numprocesses", "2", "examples/bakery")
-        # With a shared target directory, Cargo would take our crates from an earlier build of another commit.
-        run(ROOT, "cargo", "clean", "--quiet", "--release", "--workspace")
         run(scratch, "cargo", "install", "--quiet", "--locked", "--git", ROOT.as_uri(), "--root", "cargo", "muslin")
         run(scratch, "cargo/bin/muslin", "test", "examples/warehouse")
 
