@@ -35,16 +35,23 @@ impl Accumulator for Distinct {
         let (keys, valid) = (&batch.arrays[self.key], self.argument.and_then(|it| batch.arrays[it].nulls()));
         let (numbers, mut firsts, mut rest) = (keys.as_primitive_opt::<Int64Type>(), Vec::new(), Vec::new());
         self.small.resize_with(count.min(FEW_GROUPS), RoaringBitmap::new);
-        // A row with no argument must not use up its key.
-        for (row, group) in groups.iter().enumerate().filter(|it| valid.is_none_or(|valid| valid.is_valid(it.0))) {
+        for (row, group) in groups.iter().enumerate() {
+            // A row with no argument must not use up its key, and its group must still be heard of.
+            if valid.is_some_and(|it| it.is_null(row)) {
+                firsts.push(row as u32);
+                continue;
+            }
             let key =
                 numbers.filter(|it| it.is_valid(row)).map(|it| it.value(row)).filter(|it| SMALL_KEYS.contains(it));
             match key.zip(self.small.get_mut(*group)) {
-                Some((key, seen)) => firsts.extend(seen.insert(key as u32).then_some(row as u32)),
+                Some((key, seen)) if !seen.contains(key as u32) => {
+                    self.small_count += usize::from(seen.insert(key as u32));
+                    firsts.push(row as u32);
+                }
+                Some(_) => {}
                 None => rest.push(row as u32),
             }
         }
-        self.small_count += firsts.len();
         if !rest.is_empty() {
             let owners = UInt64Array::from_iter_values(groups.iter().map(|it| *it as u64));
             let mut pairs = Batch { arrays: vec![Arc::new(owners), keys.clone()], rows: batch.rows };
