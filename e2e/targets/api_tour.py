@@ -192,6 +192,15 @@ class Tour:
             ):
                 self.send("GET", path)
             self.send("POST", f"{self.workspace}/datapipelines/pipelineruns/{id_of(job)}/queryactivityruns", {})
+            self.schedules(f"{item}/jobs/Pipeline/schedules")
+            self.schedules(f"{typed}/jobs/execute/schedules")
+
+    def schedules(self, path: str) -> None:
+        period = {"startDateTime": "2026-01-01T00:00:00Z", "endDateTime": "2027-01-01T00:00:00Z"}
+        body = {"enabled": False, "configuration": {"type": "Cron", "interval": 5, "localTimeZoneId": "UTC", **period}}
+        schedule = f"{path}/{self.send('POST', path, body).body['id']}"
+        for method, target in ("GET", path), ("GET", schedule), ("PATCH", schedule), ("DELETE", schedule):
+            self.send(method, target, body if method == "PATCH" else None)
 
     def plugin_routes(self, items: dict[str, str]) -> None:
         plain = self.create(f"{self.workspace}/lakehouses", {"displayName": "plain"})

@@ -36,7 +36,7 @@ def test_every_type_is_kept_in_its_collection_and_never_runs(remote):
     ("kind", "good", "bad"),
     [
         ("Lakehouse", "Données_1", ["my lake", "my-lake", "1st", "_a", "a" * 124]),
-        ("Eventhouse", "a.b-c_1", ["a b", "a$"]),
+        ("Eventhouse", "a.b-c_1 d", ["a#b", "a$"]),
         ("Ontology", "a" * 99, ["a" * 100, "1a"]),
         ("MLModel", "1-a_b", ["-a", "a.b"]),
         ("AppBackend", "My app", ["a?", "a.", "Master", "a" * 92]),

@@ -159,7 +159,7 @@ pub struct Check {
     #[arg(long, conflicts_with = "json")]
     pub sarif: bool,
 
-    /// Fail on warnings too
+    /// Count warnings as errors
     #[arg(long)]
     pub strict: bool,
 

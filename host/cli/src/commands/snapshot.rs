@@ -15,7 +15,7 @@ const TRANSIENT: [&str; 3] = [data_dir::LOCK, data_dir::SERVER_FILE, MARK];
 
 #[derive(Subcommand)]
 pub enum SnapshotCommand {
-    /// Copy the data directory to a new folder
+    /// Save the data directory in a new folder
     Save { folder: PathBuf },
     /// Replace all that the data directory holds with a saved copy
     Restore { folder: PathBuf },

@@ -149,7 +149,7 @@ impl Draft {
                     format!("{header}\nfolder = \"stand-ins/{number}\"")
                 }
                 () if lower.contains("sql") || lower.contains("script") => {
-                    format!("# {header}\n# item = \"NAME.SQLDatabase\"")
+                    format!("# {header}\n# item = \"NAME\"")
                 }
                 () => format!("# {header}\n# url = \"https://HOST\""),
             };

@@ -60,7 +60,7 @@ impl Replacement {
             let (item_type, name) = item.rsplit_once('.')?.0.split_once('.')?;
             let item = view.scope(None).named(&format!("{name}.{item_type}")).ok()?;
             // A SQL host stands for its workspace.
-            Some(if variable.ends_with("sqlendpoint") { Meaning::Workspace } else { Meaning::Item(item.to_string()) })
+            Some(if variable.ends_with("endpoint") { Meaning::Workspace } else { Meaning::Item(item.to_string()) })
         });
         Some((found.trim_start_matches("https://").into(), meaning?))
     }
