@@ -8,7 +8,6 @@ import base64
 import math
 import os
 import shutil
-import statistics
 import sys
 import tempfile
 import time
@@ -19,7 +18,8 @@ from typing import Any
 import duckdb
 from deltalake import convert_to_deltalake
 from server import Server, serve
-from sql import RUNS, Muslin, median, timed
+from side_by_side import Work, compare
+from sql import Muslin, median
 from verdict import report
 
 FILES = 4
@@ -137,26 +137,18 @@ def queries(model: Model, folder: Path) -> dict[str, bool]:
     duck = duckdb.connect()
     for name in [*TABLES, "sales"]:
         duck.read_parquet(str(folder / name / "*.parquet")).create_view(name)
-    print(f"{'ms':<10}{'Muslin':>9}{'first':>9}{'DuckDB':>9}{'first':>9}{'ratio':>7}")
-    times, wrong = [], []
-    for name, (dax, sql) in QUERIES.items():
-        line, answers = [], []
-        for work in partial(model.ask, dax), partial(lambda text: duck.sql(text).fetchall(), sql):
-            first, answer = timed(work)
-            line += [median(work, RUNS), first]
-            answers.append(answer)
-        wrong += [] if are_same(*answers) else [name]
-        times.append(line)
-        print(f"{name:<10}" + "".join(f"{each:>9.0f}" for each in line) + f"{line[0] / line[2]:>7.2f}", flush=True)
-    ours, _, theirs, _ = totals = [sum(column) for column in zip(*times, strict=True)]
-    print(f"{'total':<10}" + "".join(f"{each:>9.0f}" for each in totals))
-    mean = statistics.geometric_mean(line[0] / line[2] for line in times)
+
+    def fetch(text: str) -> list[Any]:
+        return duck.sql(text).fetchall()
+
+    pairs: dict[str, tuple[Work, Work]] = {
+        name: (partial(model.ask, dax), partial(fetch, sql)) for name, (dax, sql) in QUERIES.items()
+    }
+    wrong, total, mean = compare(pairs, are_same, lambda ours, theirs: ours / theirs)
+    speed = f"they take {total:.2f} times its time in all, and {mean:.2f} by geometric mean (target 1.5)"
     return {
         f"{len(QUERIES) - len(wrong)} of {len(QUERIES)} queries have DuckDB's answers {wrong or ''}": not wrong,
-        f"they take {ours / theirs:.2f} times its time in all, and {mean:.2f} by geometric mean (target 1.5)": max(
-            ours / theirs, mean
-        )
-        <= 1.5,
+        speed: max(total, mean) <= 1.5,
     }
 
 

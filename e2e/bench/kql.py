@@ -8,7 +8,6 @@ import gzip
 import json
 import math
 import os
-import statistics
 import sys
 import tempfile
 import time
@@ -22,7 +21,8 @@ import duckdb
 import duckdb_kql
 import requests
 from server import Server, serve
-from sql import RUNS, Muslin, median, timed
+from side_by_side import Work, compare
+from sql import Muslin, median, timed
 from verdict import report
 
 FILES = 4
@@ -110,26 +110,18 @@ def queries(house: Eventhouse, files: list[Path]) -> dict[str, bool]:
     duck.read_parquet([str(file) for file in files]).create_view("Events")
     house.run(f".create table Events ({COLUMNS})")
     print(f"ingested in {sum(timed(partial(house.load, file))[0] for file in files):.0f} ms")
-    print(f"{'ms':<10}{'Muslin':>9}{'first':>9}{'DuckDB':>9}{'first':>9}{'ratio':>7}")
-    times, wrong = [], []
-    for name, query in QUERIES.items():
-        line, answers = [], []
-        for work in partial(house.run, query), partial(lambda text: duckdb_kql.kql(duck, text).fetchall(), query):
-            first, answer = timed(work)
-            line += [median(work, RUNS), first]
-            answers.append(answer)
-        wrong += [] if are_same(*answers) else [name]
-        times.append(line)
-        print(f"{name:<10}" + "".join(f"{each:>9.0f}" for each in line) + f"{line[2] / line[0]:>7.1f}", flush=True)
-    ours, _, theirs, _ = totals = [sum(column) for column in zip(*times, strict=True)]
-    print(f"{'total':<10}" + "".join(f"{each:>9.0f}" for each in totals))
-    mean = statistics.geometric_mean(line[2] / line[0] for line in times)
+
+    def fetch(text: str) -> Any:
+        return duckdb_kql.kql(duck, text).fetchall()
+
+    pairs: dict[str, tuple[Work, Work]] = {
+        name: (partial(house.run, it), partial(fetch, it)) for name, it in QUERIES.items()
+    }
+    wrong, total, mean = compare(pairs, are_same, lambda ours, theirs: theirs / ours)
+    speed = f"they run {total:.1f} times as fast in all, and {mean:.1f} by geometric mean (target 2)"
     return {
         f"{len(QUERIES) - len(wrong)} of {len(QUERIES)} queries have duckdb-kql's answers {wrong or ''}": not wrong,
-        f"they run {theirs / ours:.1f} times as fast in all, and {mean:.1f} by geometric mean (target 2)": min(
-            theirs / ours, mean
-        )
-        >= 2,
+        speed: min(total, mean) >= 2,
     }
 
 
