@@ -85,6 +85,21 @@ def test_a_failed_deployment_changes_nothing_and_is_recorded(tenant, remote, tar
     assert [it["status"] for it in stages.get("/operations")] == ["Failed", "Failed"]
 
 
+def test_a_schema_that_the_target_cannot_take_fails_the_deployment_and_changes_nothing(tenant, remote, target):
+    remote.item("House", "Eventhouse")
+    stages = Stages(tenant, remote.id, target.id)
+    stages.deploy()
+    query(remote, "House.KQLDatabase", ".create table A (n: long)\n\n.create table T (n: long)")
+    query(target, "House.KQLDatabase", ".set T <| print n = 'one'")
+    remote.pipeline("P")
+    before = target.ids()
+    refused = tenant.request(*stages.order())
+    assert refused.status_code == 400 and "DatabaseSchema.kql" in refused.json()["message"]
+    assert target.ids() == before and query(target, "House.KQLDatabase", "union withsource = s *") == [["T", "one"]]
+    target.call("DELETE", f"/items/{before['House.Eventhouse']}")
+    assert target.ids() == {}
+
+
 def test_an_empty_stage_gets_a_workspace_unless_the_deployment_fails(tenant, remote):
     remote.pipeline("P")
     stages, details = Stages(tenant, remote.id, None, None), {"name": f"{remote.name} test"}

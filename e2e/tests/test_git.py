@@ -11,6 +11,7 @@ import pytest
 from fabric import THIS_WORKSPACE
 from managing import NOBODY, Remote, platform, refusal, staffed_server
 from promoting import assert_is_an_empty_copy, calling, furnish, project, query, redefine, settings, waiting
+from serving import Server
 
 OVERRIDE = {"options": {"allowOverrideItems": True}}
 PARTS = "pipeline-content.json"
@@ -80,6 +81,14 @@ class Clone:
 
 def folder_of(name, kind, parts):
     return {f"{name}.{kind}/{path}": it for path, it in {".platform": platform(name, kind), **parts}.items()}
+
+
+def eventhouse_with(schema, **properties):
+    """The eventhouse `H` with its database `K`."""
+    parent = {"parentEventhouseItemId": platform("H", "Eventhouse")["config"]["logicalId"]}
+    parts = {"DatabaseProperties.json": {"databaseType": "ReadWrite", **parent, **properties}}
+    house = folder_of("H", "Eventhouse", {"EventhouseProperties.json": {}})
+    return house | folder_of("K", "KQLDatabase", parts | {"DatabaseSchema.kql": schema})
 
 
 @pytest.fixture
@@ -188,13 +197,20 @@ def test_logical_ids_survive_renames_on_either_side(linked, clone):
         (folder_of("Z", "Nonsense", {}), "Nonsense"),
         (folder_of("parent", "DataPipeline", waiting(1)), "already in use"),
         ({"Child.DataPipeline": None}, "which `Parent` uses"),
+        (eventhouse_with(".create table T (a: long)\n\n.alter table Absent policy update @'[]'"), "Absent"),
+        (eventhouse_with("", oneLakeStandardStoragePeriod="soon"), "must be in days"),
+        (eventhouse_with("") | {"K.KQLDatabase/DatabaseProperties.json": "{"}, "DatabaseProperties.json"),
+        (folder_of("W", "Warehouse", project("a nonsense")), "t.sql"),
     ],
 )
 def test_a_failed_update_changes_nothing(linked, clone, files, words):
     database = linked.item("DB", "SQLDatabase", project("a int"))
+    linked.item("House", "Eventhouse")
+    query(linked, "House.KQLDatabase", ".set E <| print a = 1")
     linked.commit()
     assert clone.read("DB.SQLDatabase/.platform")["config"]["logicalId"] == database
     widened = {"DB.SQLDatabase/t.sql": project("a int, b int")["t.sql"]}
+    widened["House.KQLDatabase/DatabaseSchema.kql"] = ".create-merge table E (a: long, b: long)"
     clone.push(folder_of("Fine", "DataPipeline", waiting(1)) | widened | files)
     query(linked, "DB.SQLDatabase", "INSERT t VALUES (1)")
     before = linked.ids(), linked.call("GET", "/git/status")
@@ -202,6 +218,50 @@ def test_a_failed_update_changes_nothing(linked, clone, files, words):
     assert refused.status_code in (400, 409) and words in refused.json()["message"]
     assert (linked.ids(), linked.call("GET", "/git/status")) == before
     assert query(linked, "DB.SQLDatabase", "SELECT * FROM t") == [[1]]
+    assert query(linked, "House.KQLDatabase", "E") == [[1]]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        eventhouse_with("", databaseType="Shortcut"),
+        eventhouse_with(".create table T (a: long)\n\n.create-or-alter continuous-export C to table X <| T"),
+        eventhouse_with(".set T <| database('Later').T"),
+    ],
+)
+def test_a_database_that_cannot_run_here_arrives_and_holds_up_nothing(linked, clone, files):
+    clone.push(files)
+    linked.update()
+    assert linked.changes() == {}
+    assert linked.server.workspace.muslin("query", linked.ids()["K.KQLDatabase"], "print 1").returncode == 1
+    clone.push(eventhouse_with(".create table T (a: long)"))
+    linked.update()
+    assert query(linked, "K.KQLDatabase", "T | count") == [[0]]
+
+
+def test_a_database_that_arrives_with_its_eventhouse_is_deleted_with_it(linked, clone):
+    before = linked.ids()
+    clone.push(eventhouse_with(".create table T (a: long)"))
+    linked.update()
+    assert query(linked, "K.KQLDatabase", "T | count") == [[0]]
+    linked.call("DELETE", f"/items/{linked.ids()['H.Eventhouse']}")
+    assert linked.ids() == before
+
+
+def test_an_item_that_cannot_be_exported_stops_only_its_own_commit(workspace):
+    workspace.pipeline("P", [])
+    workspace.item("K", "KQLDatabase", {"DatabaseProperties.json": "{"})
+    with Server(workspace, workspace.root) as server:
+        path, details = f"/v1/workspaces/{server.ids()[0]}", {"gitProviderDetails": provider("repository")}
+        server.call("POST", f"{path}/git/connect", details)
+        server.call("POST", f"{path}/git/initializeConnection", {})
+        changed = [it["itemMetadata"] for it in server.call("GET", f"{path}/git/status")["changes"]]
+        ids = {it["displayName"]: it["itemIdentifier"] for it in changed}
+        assert ids.keys() == {"K", "P"}
+        refused = server.request("POST", f"{path}/git/commitToGit", {"mode": "All"})
+        assert refused.status_code == 400 and "`K.KQLDatabase` cannot be exported" in refused.json()["message"]
+        server.call("POST", f"{path}/git/commitToGit", {"mode": "Selective", "items": [ids["P"]]})
+        assert len(server.call("GET", f"{path}/git/status")["changes"]) == 1
 
 
 def test_items_survive_a_commit_and_an_update_without_their_data(tenant):

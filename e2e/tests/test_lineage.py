@@ -3,6 +3,7 @@
 import json
 import socket
 
+import pytest
 from copying import copy
 from eventhouses import kql_database
 from fabric import activity
@@ -127,12 +128,15 @@ def test_the_stream_tells_each_kind_replays_and_hides_what_roles_hide(workspace,
         assert [len(server.call("GET", lineage, user=user)["value"]) for user in ("viewer", "contributor")] == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_reader_that_has_stalled_holds_up_no_writer_and_misses_nothing(server):
-    files, names = Folder(server, "LH.Lakehouse/Files/" + "/".join(["long" * 50] * 4)), list(map(str, range(300)))
+    files, names = Folder(server, "LH.Lakehouse/Files/" + "/".join(["長" * 80] * 12)), list(map(str, range(2000)))
     with stream(server, kinds="file") as stalled:
-        stalled.raw.connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        stalled.raw.connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**16)
         for name in names:
             ok(files.put(name))
-        stalled.raw.connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**20)
         created = (line for line in stalled.iter_lines(chunk_size=None) if b"FileCreated" in line)
-        assert [json.loads(next(created)[6:])["path"].rpartition("/")[2] for _ in names] == names
+        lines = [next(created) for _ in names]
+    assert [json.loads(line[6:])["path"].rpartition("/")[2] for line in lines] == names
+    # Linux lets a sender's buffer grow to 4 MiB, and the server has a smaller one of its own.
+    assert sum(map(len, lines)) > 5 * 2**20

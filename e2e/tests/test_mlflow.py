@@ -43,6 +43,15 @@ def trained(tenant):
     return remote
 
 
+@pytest.mark.parametrize("sidecar", ["airflow", "mlflow"])
+def test_a_sidecars_files_go_with_their_workspace(tenant, remote, sidecar):
+    gone, kept = (tenant.workspace.data / "programs" / sidecar / it.id for it in (remote, Remote(tenant)))
+    for folder in (gone, kept):
+        (folder / "logs").mkdir(parents=True)
+    tenant.call("DELETE", remote.path)
+    assert not gone.exists() and kept.exists()
+
+
 def test_requests_are_refused_before_they_reach_mlflow(remote):
     remote.grant("viewer", "Viewer")
     create = f"{MLFLOW}/experiments/create"
@@ -118,6 +127,10 @@ def test_items_and_mlflow_follow_each_other(remote):
     remote.call("DELETE", f"{MLFLOW}/registered-models/delete", {"name": "o"})
     assert (known(remote), remote.ids()) == ([[], []], {})
     assert refusal(remote, "GET", f"{MLFLOW}/runs/get?run_id={run['run_id']}")[0] == 404
+    database = remote.server.workspace.data / "programs/mlflow" / remote.id / "mlflow.db"
+    assert database.exists()
+    remote.server.call("DELETE", remote.path)
+    assert known(Remote(remote.server)) == [[], []] and not database.parent.exists()
 
 
 @pytest.mark.slow

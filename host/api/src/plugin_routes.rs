@@ -36,7 +36,7 @@ pub(crate) struct Found {
 pub(crate) fn find(host: &Host, method: &Method, path: &str) -> Option<Found> {
     let segments = Vec::from_iter(path.trim_end_matches('/').split('/'));
     let fits = |(pattern, segment): (&str, &&str)| pattern.starts_with('{') || pattern.eq_ignore_ascii_case(segment);
-    let fitting = host.registry.routes().filter(|(_, route)| {
+    let fitting = host.registry.routes_near(&segments).filter(|(_, route)| {
         let (patterns, has_tail) = (route.path.split('/'), route.path.ends_with("*}"));
         (route.method == "*" || route.method.eq_ignore_ascii_case(method.as_str()))
             && patterns.clone().zip(&segments).all(fits)

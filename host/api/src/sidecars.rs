@@ -86,10 +86,10 @@ async fn place(call: Call, Path(path): Path<Segments>) -> Result {
 
 /// For lineage: what a job has read or written past the host.
 async fn touched(call: Call, Path(path): Path<Segments>) -> Result {
-    let (view, flag) = (call.host.catalog.view(), |name| call.parsed::<bool>(name).map(Option::unwrap_or_default));
+    let (view, is_write) = (call.host.catalog.view(), call.parsed("isWrite")?.unwrap_or(false));
     let item = view.item(&path.name)?;
     call.workspace(&view, item.workspace_id, Role::Viewer)?;
     let place = muslin_lake::Place { item: Some(item.id), path: call.required("path")? };
-    call.host.report(&call.actor, place, flag("isTable")?, flag("isWrite")?);
+    call.host.report(&call.actor, place, is_write);
     Ok(reply::done())
 }

@@ -15,6 +15,8 @@ const RECEIPT_SECONDS: u32 = 24 * 3600;
 pub struct Change<'a> {
     pub(crate) view: View,
     pub(crate) connection: &'a Connection,
+    /// Whether an item or a workspace has gone, so that its records and shortcuts are to go at the end.
+    pub(crate) has_removed: bool,
 }
 
 impl Deref for Change<'_> {
@@ -93,12 +95,12 @@ impl Change<'_> {
             self.departed
                 .insert(id, Arc::new(Item { is_edited: true, state: Default::default(), ..Item::clone(&item) }));
         }
-        self.drop_orphans();
+        self.has_removed = true;
         self.forget(id)
     }
 
     /// An item that has only left its folder may come back, and so keeps them.
-    fn drop_orphans(&mut self) {
+    pub(crate) fn drop_orphans(&mut self) {
         let View { records, shortcuts, items, workspaces, departed, .. } = &mut self.view;
         let is_item = |id: &Uuid| items.contains_key(id) || departed.get(id).is_some_and(|it| !it.is_edited);
         shortcuts.retain(|id, _| is_item(id));
@@ -121,7 +123,7 @@ impl Change<'_> {
         self.folders.retain(|_, folder| folder.workspace_id != id);
         self.remove_identity(id);
         self.workspaces.shift_remove(&id);
-        self.drop_orphans();
+        self.has_removed = true;
         Ok(())
     }
 

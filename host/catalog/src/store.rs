@@ -103,8 +103,11 @@ impl Catalog {
         let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate).or_fail(SUBJECT)?;
         let version = data_version(&transaction)?;
         let before = if version == *seen { self.view() } else { Arc::new(View::read(&transaction).or_fail(SUBJECT)?) };
-        let mut change = Change { view: View::clone(&before), connection: &transaction };
+        let mut change = Change { view: View::clone(&before), connection: &transaction, has_removed: false };
         let result = work(&mut change)?;
+        if change.has_removed {
+            change.drop_orphans();
+        }
         let after = change.view;
         after.write(&transaction, &before).or_fail(SUBJECT)?;
         transaction.commit().or_fail(SUBJECT)?;

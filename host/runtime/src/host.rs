@@ -225,6 +225,24 @@ impl Host {
         self.visit(actor, item, |caller| caller.convert(format.to_owned())).await
     }
 
+    /// Likewise, as the item is now. `None` if its stored definition has not taken effect, and so is the latest.
+    pub async fn export(
+        self: &Arc<Self>,
+        actor: &Actor,
+        item: &Arc<Item>,
+        format: &str,
+    ) -> Result<Option<Vec<(String, Vec<u8>)>>> {
+        let format = format.to_owned();
+        let export = |caller: Caller| async move {
+            match caller.clone().convert(format).await {
+                Err(error) if error.kind == muslin_error::ErrorKind::Cancelled => Err(error),
+                Err(_) if caller.properties(&caller.job.item).await.is_err() => Ok(None),
+                converted => converted.map(Some),
+            }
+        };
+        self.visit(actor, item, export).await
+    }
+
     /// Calls a plugin's route. The caller checks the route's role.
     pub async fn handle(
         self: &Arc<Self>,

@@ -34,6 +34,8 @@ pub struct Manifest {
     #[serde(default)]
     pub activities: Vec<String>,
     #[serde(default)]
+    pub activity_traits: Vec<ActivityTraits>,
+    #[serde(default)]
     pub connectors: Vec<Connector>,
     #[serde(default)]
     pub connection_types: Vec<ConnectionType>,
@@ -57,6 +59,23 @@ pub struct Manifest {
     /// By the name of an item type that another plugin provides: jobs of its items that this plugin runs.
     #[serde(default)]
     pub jobs: BTreeMap<String, Vec<JobType>>,
+}
+
+/// What a plugin that starts these activity types needs to know of them. The WIT explains the fields.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ActivityTraits {
+    pub types: Vec<String>,
+    pub secrets: Option<SecretHandover>,
+    pub arguments: Vec<String>,
+    pub ignores_connection: bool,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SecretHandover {
+    Marked,
+    Listed,
 }
 
 #[derive(Deserialize)]

@@ -1,6 +1,6 @@
 //! Which plugins exist and what each may do. `plugins.toml` alone decides both.
 
-use crate::manifest::{BindingKind, ItemService, ItemType, JobType, Manifest, Route};
+use crate::manifest::{ActivityTraits, BindingKind, ItemService, ItemType, JobType, Manifest, Route};
 use crate::{ConnectionType, Driver, Plugin, PluginsFile};
 use muslin_catalog::Item;
 use muslin_error::{Error, Result};
@@ -23,6 +23,8 @@ pub struct Registry {
     pub drivers: BTreeMap<String, Driver>,
     /// By the name in lower case: the index of the plugin, and of the type in its manifest.
     item_types: BTreeMap<String, (usize, usize)>,
+    /// Likewise, by the last segment of the path that is no parameter: its place, and its text in lower case.
+    routes: HashMap<(usize, String), Vec<(usize, usize)>>,
     built_ins: &'static [BuiltIn],
     /// The manifests of the built-in plugins that the file leaves out.
     absent: OnceLock<Vec<Manifest>>,
@@ -34,6 +36,7 @@ impl Registry {
         let taken = file.plugins.iter().flat_map(|(name, entry)| entry.replaces.iter().map(move |it| (name, it)));
         let taken = Vec::from_iter(taken);
         let (mut plugins, mut providers, mut item_types) = (Vec::new(), HashMap::new(), BTreeMap::new());
+        let mut routes = HashMap::<_, Vec<_>>::new();
         for (name, entry) in &file.plugins {
             let mut plugin =
                 Plugin::open(name, entry.clone(), path, built_ins).map_err(|it| it.within(path.display()))?;
@@ -54,13 +57,18 @@ impl Registry {
                     item_types.insert(known.name.to_lowercase(), (plugins.len(), index));
                 }
             }
+            for (index, route) in plugin.manifest.routes.iter().enumerate() {
+                let fixed = route.path.split('/').enumerate().filter(|it| !it.1.starts_with('{')).last();
+                let (place, text) = fixed.unwrap_or_default();
+                routes.entry((place, text.to_ascii_lowercase())).or_default().push((plugins.len(), index));
+            }
             plugins.push(Arc::new(plugin));
         }
         let mut drivers = file.drivers;
         for driver in drivers.values_mut() {
             driver.path = std::path::absolute(path.with_file_name("").join(&driver.path)).map_err(Error::invalid)?;
         }
-        Ok(Self { plugins, drivers, item_types, built_ins, absent: OnceLock::new() })
+        Ok(Self { plugins, drivers, item_types, routes, built_ins, absent: OnceLock::new() })
     }
 
     fn absent(&self) -> &[Manifest] {
@@ -123,8 +131,20 @@ impl Registry {
         self.plugins.iter().flat_map(|plugin| &plugin.manifest.connection_types)
     }
 
-    pub fn routes(&self) -> impl Iterator<Item = (&Arc<Plugin>, &Route)> {
-        self.plugins.iter().flat_map(|plugin| plugin.manifest.routes.iter().map(move |it| (plugin, it)))
+    /// The few routes that a path of these segments may fit, in the order of their plugins.
+    pub fn routes_near(&self, segments: &[&str]) -> impl Iterator<Item = (&Arc<Plugin>, &Route)> + use<'_> {
+        let keys = segments.iter().map(|it| it.to_ascii_lowercase()).enumerate();
+        let mut found = Vec::from_iter(keys.filter_map(|key| self.routes.get(&key)).flatten().copied());
+        found.sort_unstable();
+        found.into_iter().map(|(plugin, index)| (&self.plugins[plugin], &self.plugins[plugin].manifest.routes[index]))
+    }
+
+    /// A mock may stand in for an activity whose built-in plugin is left out.
+    pub(crate) fn activity_traits(&self, name: &str) -> Option<&ActivityTraits> {
+        let has_it = |names: &[String]| names.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let provider = self.plugins.iter().map(|it| &it.manifest).find(|it| has_it(&it.activities));
+        let provider = provider.or_else(|| self.absent().iter().find(|it| has_it(&it.activities)))?;
+        provider.activity_traits.iter().find(|it| has_it(&it.types))
     }
 
     pub fn commands(&self) -> impl Iterator<Item = (&Arc<Plugin>, &crate::commands::Command)> {

@@ -120,6 +120,9 @@ impl Host {
         let may_have_tables =
             |it: &&Arc<Item>| self.type_of(it).is_some_and(|it| it.sessions || it.managed_root.is_some());
         deleted.iter().filter(may_have_tables).try_for_each(|it| self.managed.remove(&it.id.to_string()))?;
+        if item.is_none() {
+            self.remove_sidecar_files(workspace);
+        }
         self.lake.remove(workspace, item)
     }
 }

@@ -7,6 +7,7 @@ use crate::bindings::wit::stores::Protocol;
 use crate::instance::Caller;
 use crate::lineage::Dataset;
 use crate::{Actor, Host, Manifest};
+use item_folders::plain_path;
 use muslin_catalog::{Item, Role, Shortcut, View};
 use muslin_error::{Error, Result};
 use muslin_lake::{Directory, Linker, within};
@@ -62,10 +63,6 @@ struct RootLinks {
     hops: Hops,
 }
 
-fn segments(path: &str) -> String {
-    Vec::from_iter(path.split(['/', '\\']).filter(|it| !it.is_empty())).join("/")
-}
-
 impl ShortcutKind {
     fn locate(&self, fields: &Value) -> String {
         let fill = |piece: &str| match piece.strip_prefix('{').and_then(|it| it.strip_suffix('}')) {
@@ -75,7 +72,7 @@ impl ShortcutKind {
                 Some(name) => crate::stores::bucket_of(fields[name].as_str().unwrap_or_default()),
             },
         };
-        segments(&Vec::from_iter(self.path.split('/').map(fill)).join("/"))
+        plain_path(&Vec::from_iter(self.path.split('/').map(fill)).join("/"))
     }
 }
 
@@ -96,7 +93,7 @@ impl Host {
                     .with_code("ItemNotFound")
                     .with_hint(format!("give an item `aliases = [{reference:?}]` in muslin.toml"))
             })?;
-            return Ok(Target::Item(target, segments(text("path"))));
+            return Ok(Target::Item(target, plain_path(text("path"))));
         }
         let is_meant = |kind: &&ShortcutKind| kind.name.eq_ignore_ascii_case(name);
         let kind = self.registry.plugins.iter().flat_map(|it| &it.manifest.shortcut_kinds).find(is_meant);

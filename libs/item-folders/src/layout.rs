@@ -39,3 +39,8 @@ pub fn folder_path(above: &[String], name: &str, item_type: &str) -> String {
     let own = name.replace(['/', '\\', ':', '*', '?', '"', '<', '>', '|'], "_");
     above.iter().map(|it| format!("{it}/")).chain([format!("{own}.{item_type}")]).collect()
 }
+
+/// With one `/` between its names, however it was spelled, and none at either end.
+pub fn plain_path(path: &str) -> String {
+    Vec::from_iter(path.split(['/', '\\']).filter(|it| !it.is_empty())).join("/")
+}

@@ -5,8 +5,8 @@ mod meaning;
 mod platform;
 mod references;
 
-pub use layout::{Folder, folder_path, sort};
-pub use meaning::{differences, digest};
+pub use layout::{Folder, folder_path, plain_path, sort};
+pub use meaning::{differences, digest, item_digest};
 pub use platform::{PLATFORM, Platform};
 pub use references::{quoted_ids, relink};
 

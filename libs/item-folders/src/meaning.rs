@@ -56,6 +56,11 @@ pub fn digest(labels: &[&str], files: &[File]) -> String {
     hex::encode(&hash.finalize()[..16])
 }
 
+/// Of a whole item. `folders` are the workspace's, outermost first.
+pub fn item_digest(name: &str, description: &str, folders: &[String], files: &[File]) -> String {
+    digest(&[name, description, &folders.join("/")], files)
+}
+
 /// One line for each, which starts with the file's path.
 pub fn differences(old: &[File], new: &[File]) -> Vec<String> {
     let (old, new, mut lines) = (meanings(old), meanings(new), Vec::new());

@@ -111,13 +111,22 @@ impl<'a> Session<'a> {
         outcome
     }
 
+    /// Undoes the work at its end, to learn only if it can be done.
+    pub fn rehearsing<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.reading(|| self.lock().and_then(|()| work()))
+    }
+
     fn locked<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let store = self.platform.store();
         store.begin()?;
-        let locked = store.lock(&self.space(), "database", true).and_then(|_| store.refresh());
-        let outcome = locked.map_err(Error::from).and_then(|()| work());
+        let outcome = self.lock().and_then(|()| work());
         if outcome.is_ok() { store.commit() } else { store.roll_back() }?;
         outcome
+    }
+
+    fn lock(&self) -> Result<()> {
+        let store = self.platform.store();
+        Ok(store.lock(&self.space(), "database", true).and_then(|_| store.refresh())?)
     }
 
     /// Undoes the work if it fails.

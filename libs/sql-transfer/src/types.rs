@@ -132,8 +132,7 @@ pub fn converted(rows: RowStream, columns: &[Column]) -> Result<RowStream> {
         types: vec![column.data_type.clone()],
     });
     // A quotient or an average has more decimal places than any decimal type.
-    let conversion = Conversion::TRUNCATING;
-    rows::project(rows, &Vec::from_iter(columns), &conversion)
+    rows::project(rows, &Vec::from_iter(columns), &Conversion::TRUNCATING)
 }
 
 /// The columns as a stage has them: named `c0`, `c1` and so on, in types that every database has.

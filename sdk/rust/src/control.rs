@@ -7,6 +7,14 @@ use serde_json::Value;
 
 pub use wit::{Definition, File, amend, definitions, forget_downloads, remove_shortcut};
 
+impl Definition {
+    /// Fails if its files may be out of date, and so must not be copied anywhere.
+    pub fn check_exported(&self) -> Result<()> {
+        let subject = || format!("`{}.{}` cannot be exported", self.name, self.item_type);
+        self.fault.clone().map_or(Ok(()), |fault| Err(fault.within(subject())))
+    }
+}
+
 /// What happens to one workspace, all at once.
 #[derive(Default)]
 pub struct Batch {

@@ -41,6 +41,11 @@ impl Error {
         Self { hint: Some(hint.to_string()), ..self }
     }
 
+    /// The message and then the hint, for a protocol whose errors have one text.
+    pub fn full_text(&self) -> String {
+        self.hint.as_ref().map_or_else(|| self.message.clone(), |hint| format!("{}; {hint}", self.message))
+    }
+
     /// Puts what was being worked on in front of the message.
     pub fn within(self, subject: impl Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }

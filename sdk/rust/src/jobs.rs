@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 use std::time::Duration;
 
 pub use wit::{
-    RecordedRun, RecordedStep, Run, Started, Status, Step, StepEnd, Ticket, begin_step, cancel, runs, runs_of,
-    steps_of, stop,
+    ActivityTraits, RecordedRun, RecordedStep, Run, SecretHandover, Started, Status, Step, StepEnd, Ticket, begin_step,
+    cancel, runs, runs_of, steps_of, stop, traits_of,
 };
 
 pub struct Completion {

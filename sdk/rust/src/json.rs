@@ -33,6 +33,12 @@ pub fn text(value: &Value) -> String {
     }
 }
 
+/// An object without its null fields, which Fabric's API leaves out.
+pub fn without_nulls(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
+}
+
 #[derive(Clone, Copy)]
 struct Loose<'a>(&'a Value);
 

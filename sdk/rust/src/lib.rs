@@ -149,7 +149,7 @@ pub mod lineage {
 
 /// Asks another item in its own language.
 pub mod queries {
-    pub use crate::wit::queries::{Table, faults, run, tables_of};
+    pub use crate::wit::queries::{Table, run, tables_of};
 }
 
 /// Managed tables. The crate `relational` says what each call does, and encodes the values that it takes as bytes.

@@ -48,6 +48,17 @@ impl Request {
         crate::guid(self.required(name)?)
     }
 
+    /// The `Location` header of a member of the collection that was asked. `member` is encoded already.
+    pub fn location_of(&self, member: &str) -> (String, String) {
+        let collection = self.url.split('?').next().unwrap_or_default().trim_end_matches('/');
+        ("location".into(), format!("{collection}/{member}"))
+    }
+
+    /// The answer, if it has added this member to the collection.
+    pub fn created(&self, member: &str, content: impl Serialize) -> Reply {
+        Reply::Response { status: 201, headers: vec![self.location_of(member)], body: serde_json::json!(content) }
+    }
+
     /// The body, read as [`json::read`] reads. None is an empty object.
     pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
         let none = Value::Object(serde_json::Map::new());

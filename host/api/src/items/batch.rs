@@ -10,28 +10,35 @@ use crate::error::{ApiError, Result};
 use crate::folders;
 use item_folders::{File, relink};
 use muslin_catalog::{Change, Item, Parts, Role, View};
+use muslin_error::ErrorKind;
 use muslin_runtime::{Batch, Creation, Definition, ItemChange, ItemType};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use uuid::Uuid;
 
+/// One item that cannot be exported does not hide the others.
 pub(crate) async fn definitions(call: &Call, workspace: Uuid) -> Result<Vec<Definition>> {
     let view = call.host.catalog.view();
     let workspace = call.workspace(&view, workspace, Role::Contributor)?.id;
     let mut found = Vec::new();
     for item in items_of(&view, workspace).filter(|it| it.parent_id.is_none()) {
         let known = call.host.registry.item_type(&item.item_type).ok();
-        let converted = match known.and_then(|it| it.export_format.as_deref()) {
+        let exported = match known.and_then(|it| it.export_format.as_deref()) {
             _ if known.is_some_and(|it| it.creation == Creation::Refused) => continue,
-            Some(format) => Some(call.host.convert(&call.actor, item, format).await?),
-            None => None,
+            Some(format) => call.host.export(&call.actor, item, format).await,
+            None => Ok(None),
+        };
+        let (converted, fault) = match exported {
+            Err(error) if error.kind == ErrorKind::Cancelled => return Err(error.into()),
+            Err(error) => (None, Some(error.into())),
+            Ok(converted) => (converted, None),
         };
         let companions = known.iter().flat_map(|it| &it.companions).map(|it| item.companion_id(it).to_string());
-        found.push((item.clone(), converted, companions.collect()));
+        found.push((item.clone(), converted, fault, companions.collect()));
     }
     call.blocking(move |call| {
-        let definition = |(item, converted, companion_ids): (Arc<Item>, Option<Vec<File>>, _)| {
+        let definition = |(item, converted, fault, companion_ids): (Arc<Item>, Option<Vec<File>>, _, _)| {
             let (mut files, logical_id) =
                 (converted.map_or_else(|| call.host.catalog.parts(&item), Ok)?, logical_id(&item));
             platform::refresh(&view, &mut files, &item, Some(logical_id));
@@ -39,7 +46,18 @@ pub(crate) async fn definitions(call: &Call, workspace: Uuid) -> Result<Vec<Defi
             folders.reverse();
             let Item { id, item_type, name, description, aliases, .. } = Item::clone(&item);
             let (id, logical_id) = (id.to_string(), logical_id.to_string());
-            Ok(Definition { id, logical_id, item_type, name, description, folders, files, companion_ids, aliases })
+            Ok(Definition {
+                id,
+                logical_id,
+                item_type,
+                name,
+                description,
+                folders,
+                files,
+                companion_ids,
+                aliases,
+                fault,
+            })
         };
         found.into_iter().map(definition).collect()
     })

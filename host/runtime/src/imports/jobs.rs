@@ -2,9 +2,12 @@
 
 use crate::Capability::{Clock, Jobs};
 use crate::bindings::wit;
-use crate::bindings::wit::jobs::{Completion, RecordedRun, RecordedStep, Run, Started, Status, StepEnd};
+use crate::bindings::wit::jobs::{
+    ActivityTraits, Completion, RecordedRun, RecordedStep, Run, SecretHandover, Started, Status, StepEnd,
+};
 use crate::given::Assignment;
 use crate::instance::{Caller, State};
+use crate::manifest;
 use muslin_catalog::Role;
 use muslin_error::{Error, Result};
 use muslin_jobs::{Ending, Job, Node, Record, Subject};
@@ -67,6 +70,20 @@ impl wit::jobs::Host for State {
 
     async fn trigger(&mut self) -> wasmtime::Result<Option<String>> {
         Ok(self.granted(Jobs)?.trigger)
+    }
+
+    async fn traits_of(&mut self, activity_type: String) -> wasmtime::Result<ActivityTraits> {
+        let none = manifest::ActivityTraits::default();
+        let declared = self.caller.host.registry.activity_traits(&activity_type).unwrap_or(&none);
+        let secrets = declared.secrets.map(|it| match it {
+            manifest::SecretHandover::Marked => SecretHandover::Marked,
+            manifest::SecretHandover::Listed => SecretHandover::Listed,
+        });
+        Ok(ActivityTraits {
+            secrets,
+            arguments: declared.arguments.clone(),
+            ignores_connection: declared.ignores_connection,
+        })
     }
 
     async fn start_activity(&mut self, step: u64, activity_type: String, settings: String) -> Result<Started> {

@@ -20,10 +20,4 @@ impl Host for State {
         let rows = caller.query_of(&caller.item(&item_id, Viewer)?, text).await?;
         self.give(rows.into())
     }
-
-    async fn faults(&mut self, item_id: String, text: String) -> Result<Vec<String>> {
-        let caller = self.granted(Queries)?;
-        let findings = caller.host.check_query(&caller.actor, &caller.item(&item_id, Viewer)?, text).await?;
-        Ok(findings.into_iter().map(|it| it.message).collect())
-    }
 }

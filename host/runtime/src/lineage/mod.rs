@@ -167,10 +167,10 @@ impl Host {
     }
 
     /// Likewise for what a sidecar says that it has read or written on disk.
-    pub fn report(&self, actor: &Actor, place: Place, is_table: bool, is_write: bool) {
+    pub fn report(&self, actor: &Actor, place: Place, is_write: bool) {
         match self.trail_of(actor) {
-            Some(trail) if is_write => trail.wrote(Dataset::new(place, is_table)),
-            Some(trail) => trail.read(Dataset::new(place, is_table)),
+            Some(trail) if is_write => trail.wrote(Dataset::new(place, false)),
+            Some(trail) => trail.read(Dataset::new(place, false)),
             None => {}
         }
     }

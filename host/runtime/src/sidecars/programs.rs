@@ -32,9 +32,6 @@ pub struct Program {
     pub command: Vec<String>,
     #[serde(default)]
     variables: Vec<String>,
-    /// Whether it is told `MUSLIN_PROXY` and `MUSLIN_CA_BUNDLE`, and its standard error goes to the job's log.
-    #[serde(default)]
-    runs_user_code: bool,
 }
 
 /// Dropping it kills a process with all that it has started.
@@ -59,6 +56,16 @@ impl Host {
     /// Where the sidecar or program of this name keeps its files.
     pub(super) fn program_folder(&self, name: &str) -> PathBuf {
         self.data_dir.join("programs").join(name)
+    }
+
+    /// Removes what sidecars keep for a workspace. One that is still writing there must not fail the deletion.
+    pub(crate) fn remove_sidecar_files(&self, workspace: uuid::Uuid) {
+        for sidecar in self.registry.plugins.iter().flat_map(|it| &it.manifest.sidecars) {
+            let folder = self.program_folder(&sidecar.name).join(workspace.to_string());
+            if let Some(error) = std::fs::remove_dir_all(&folder).err().filter(|_| folder.exists()) {
+                tracing::warn!("cannot remove {}: {error}", folder.display());
+            }
+        }
     }
 
     pub(super) fn process(&self, words: &[String], variables: &[String]) -> io::Result<Command> {
@@ -93,11 +100,6 @@ impl Caller {
         if let Some(name) = connection {
             command.envs(self.connection_variables(&name).await?);
         }
-        if program.runs_user_code {
-            let (proxy, bundle) =
-                self.blocking(move |_| Ok((host.private_url()?, host.ca_bundle()?.to_owned()))).await?;
-            command.env("MUSLIN_PROXY", proxy).env("MUSLIN_CA_BUNDLE", bundle);
-        }
         let mut child =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().or_fail(&subject)?;
         let (group, streams) =
@@ -115,12 +117,9 @@ impl Caller {
         let listen = async {
             let mut lines = BufReader::new(stderr).split(b'\n');
             while let Some(line) = lines.next_segment().await? {
-                let line = String::from_utf8_lossy(&line).into_owned();
+                let line = String::from_utf8_lossy(&line);
                 errors.drain(..errors.ceil_char_boundary(errors.len().saturating_sub(KEPT_ERROR_BYTES)));
                 errors += &format!("{line}\n");
-                if program.runs_user_code {
-                    self.job.log(&program.name, line);
-                }
             }
             Ok(())
         };

@@ -112,9 +112,7 @@ pub fn create(request: &Request) -> Result<Reply> {
         return Err(error.with_code("PoolTemplateNameAlreadyInUse"));
     }
     records::put(workspace, &format!("{POOLS}{}", pool.id), &pool)?;
-    let address = request.url.split('?').next().unwrap_or_default().trim_end_matches('/');
-    let headers = vec![("Location".into(), format!("{address}/{}?beta=true", pool.id))];
-    Ok(Reply::Response { status: 201, headers, body: json!(pool) })
+    Ok(request.created(&format!("{}?beta=true", pool.id), &pool))
 }
 
 pub fn remove(workspace: &str, id: &str) -> Result<()> {

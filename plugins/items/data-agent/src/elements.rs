@@ -3,9 +3,9 @@
 //! Invariant: only an element that was updated is saved, with its ancestors. Whoever reads the definition so learns
 //! no more of the source than its author chose.
 
-use crate::present;
 use crate::sources::Source;
 use item_schema::Table;
+use plugin_sdk::json::without_nulls;
 use plugin_sdk::{Error, ErrorKind, Result, http, json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -126,7 +126,7 @@ impl Element {
     }
 
     fn shown(&self, id: &str, absence: &str) -> Value {
-        present(json!({
+        without_nulls(json!({
             "id": id, "isSelected": self.is_selected, "displayName": self.display_name, "type": self.public_type(),
             "dataType": self.data_type.as_ref().filter(|_| self.public_type() == "Column"),
             "description": self.description, "hasSubElements": !self.children.is_empty(),

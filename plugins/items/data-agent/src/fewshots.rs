@@ -1,8 +1,8 @@
 //! Example questions with their queries. A query is checked against the source each time that it is shown.
 
-use crate::present;
 use crate::sources::Source;
 use crate::stage::document;
+use plugin_sdk::json::without_nulls;
 use plugin_sdk::routes::{Reply, Request};
 use plugin_sdk::{Error, Result, json, queries};
 use serde::{Deserialize, Serialize};
@@ -59,7 +59,9 @@ impl Fewshot {
             Ok(()) => json!({"value": "Valid"}),
             Err(error) => json!({"value": "Invalid", "reason": error.message}),
         };
-        present(json!({"id": self.id, "question": self.question, "query": self.query, "validationStatus": status}))
+        without_nulls(
+            json!({"id": self.id, "question": self.question, "query": self.query, "validationStatus": status}),
+        )
     }
 }
 

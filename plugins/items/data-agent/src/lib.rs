@@ -8,6 +8,7 @@ mod sources;
 mod stage;
 
 use plugin_sdk::catalog::{Amendment, Change, Item, Part};
+use plugin_sdk::json::without_nulls;
 use plugin_sdk::routes::{Reply, Request};
 use plugin_sdk::{Error, ItemType, NoSettings, Result, Routes, records};
 use serde_json::{Map, Value, json};
@@ -38,7 +39,7 @@ impl ItemType for DataAgent {
 
     fn describe(item: &Item) -> Result<Value> {
         let info = item.json_part::<Value>(PUBLISH_INFO)?;
-        Ok(info.map_or(Value::Null, |it| present(json!({"publishedDescription": it["description"]}))))
+        Ok(info.map_or(Value::Null, |it| without_nulls(json!({"publishedDescription": it["description"]}))))
     }
 }
 
@@ -71,12 +72,6 @@ impl Routes for DataAgent {
             _ => fewshots::handle(route, &request, &source()?)?,
         })
     }
-}
-
-/// The API leaves out what a definition has as null.
-fn present(mut object: Value) -> Value {
-    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    object
 }
 
 /// An update changes only the fields that it gives.

@@ -1,8 +1,9 @@
 //! An agent's data sources. Each is a folder of its stage, and has the id of the item that it reads.
 
+use crate::assign;
 use crate::stage::{Stage, document};
-use crate::{assign, present};
 use plugin_sdk::catalog::{self, Item};
+use plugin_sdk::json::without_nulls;
 use plugin_sdk::{Error, Result, json, workspaces};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -172,6 +173,6 @@ impl<'a> Source<'a> {
         shown["displayName"] = saved["displayName"].clone();
         shown["instructions"] = saved["dataSourceInstructions"].clone();
         shown["description"] = saved["userDescription"].clone();
-        Ok(present(shown))
+        Ok(without_nulls(shown))
     }
 }

@@ -1,7 +1,8 @@
 //! The two stages, each a folder of the definition.
 
-use crate::{assign, present};
+use crate::assign;
 use plugin_sdk::catalog::{Item, Part};
+use plugin_sdk::json::without_nulls;
 use plugin_sdk::{Error, Result, control};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -74,7 +75,7 @@ impl<'a> Stage<'a> {
 
     pub fn settings(&self) -> Result<Value> {
         let saved = self.read(&self.settings_path())?.unwrap_or_default();
-        Ok(present(json!({"aiInstructions": saved["aiInstructions"]})))
+        Ok(without_nulls(json!({"aiInstructions": saved["aiInstructions"]})))
     }
 
     pub fn update_settings(&self, Settings { ai_instructions }: Settings) -> Result<Value> {
@@ -94,7 +95,7 @@ pub fn publish(agent: &Item, Publication { published_description }: Publication)
     let mut info = Stage::draft(agent).read(PUBLISH_INFO)?.unwrap_or_else(blank);
     assign(&mut info["description"], published_description);
     replace(agent, PUBLISHED, DRAFT, Some(file(PUBLISH_INFO, &info)))?;
-    Ok(present(json!({"publishedDescription": info["description"]})))
+    Ok(without_nulls(json!({"publishedDescription": info["description"]})))
 }
 
 /// The draft of an agent that was never published becomes blank.

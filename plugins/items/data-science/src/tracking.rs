@@ -37,7 +37,8 @@ struct Forwarded<'a> {
 
 /// Errors have MLflow's shape, by whose codes its client decides what to do.
 pub fn answer(request: &Request) -> Reply {
-    serve(request).unwrap_or_else(|Error { kind, code, message, hint }| {
+    serve(request).unwrap_or_else(|error| {
+        let (message, Error { kind, code, .. }) = (error.full_text(), error);
         let (status, code) = match (kind, code.as_str()) {
             (_, "ItemDisplayNameAlreadyInUse") => (400, "RESOURCE_ALREADY_EXISTS"),
             (ErrorKind::NotFound, _) | (_, MISSING) => (404, MISSING),
@@ -46,7 +47,6 @@ pub fn answer(request: &Request) -> Reply {
             (ErrorKind::Unsupported, _) => (404, "ENDPOINT_NOT_FOUND"),
             _ => (500, "INTERNAL_ERROR"),
         };
-        let message = hint.iter().fold(message, |message, hint| format!("{message}: {hint}"));
         Reply::Response { status, headers: Vec::new(), body: json!({"error_code": code, "message": message}) }
     })
 }

@@ -8,7 +8,7 @@ use crate::metadata::Metadata;
 use crate::replica::{self, Name, Progress, Replica};
 use crate::status::TableReport;
 use plugin_sdk::catalog::Item;
-use plugin_sdk::files::{self, Directory, Entry, FileWriter};
+use plugin_sdk::files::{self, Directory, Entry};
 use plugin_sdk::{Error, Result};
 use std::collections::BTreeMap;
 
@@ -118,9 +118,8 @@ fn number(file_name: &str) -> Option<i128> {
 }
 
 fn new_mark(folder: &Directory) -> Result<String> {
-    let (mark, writer) = (plugin_sdk::new_guid(), FileWriter::create(MARK)?);
-    writer.write(mark.as_bytes())?;
-    folder.publish(&[(MARK.into(), &FileWriter::finish(writer)?)])?;
+    let mark = plugin_sdk::new_guid();
+    folder.publish(&[(MARK.into(), &plugin_data::staged(MARK, mark.as_bytes())?)])?;
     Ok(mark)
 }
 

@@ -3,7 +3,7 @@
 use crate::changes::MARKER;
 use crate::replica::project;
 use plugin_sdk::files::{Codec, File};
-use plugin_sdk::rows::{self, DataType, DelimitedFormat, Format, ParquetFormat, RowStream, SourceFile};
+use plugin_sdk::rows::{self, DataType, DelimitedFormat, Format, ParquetFormat, RowStream};
 use plugin_sdk::{Error, Result, json};
 use serde::Deserialize;
 
@@ -100,10 +100,9 @@ impl Metadata {
     }
 
     pub fn decode(&self, name: &str, file: File) -> Result<RowStream> {
-        let decode = |file, format| rows::decode(&[SourceFile { file: &file, extra_values: Vec::new() }], &format, &[]);
         let name = name.to_lowercase();
         if name.ends_with(".parquet") {
-            return decode(file, Format::Parquet(ParquetFormat { codec: "none".into() }));
+            return plugin_data::decode(&file, &Format::Parquet(ParquetFormat { codec: "none".into() }));
         }
         if name.ends_with(".zst") || name.ends_with(".snappy") {
             return Err(Error::unsupported("text that is compressed with ZSTD or Snappy is not supported")
@@ -115,7 +114,7 @@ impl Metadata {
             Some(".gz") => file.decompress(Codec::Gzip)?,
             _ => return Err(Error::invalid(format!("its name ends in neither `.parquet` nor `.{extension}`"))),
         };
-        self.typed(decode(file, Format::Delimited(self.file_format_type_properties.format()))?)
+        self.typed(plugin_data::decode(&file, &Format::Delimited(self.file_format_type_properties.format()))?)
     }
 
     fn typed(&self, text: RowStream) -> Result<RowStream> {

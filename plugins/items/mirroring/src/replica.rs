@@ -16,8 +16,6 @@ use std::collections::BTreeSet;
 use table_folders::TABLES;
 
 const PROGRESS: &str = "muslin.mirroring";
-/// Far more than any answer that is asked for here.
-const MAX_ANSWER_BYTES: u64 = 16 << 20;
 
 #[derive(Clone, Deserialize, Eq, Ord, PartialEq, PartialOrd, Serialize)]
 pub struct Name {
@@ -178,14 +176,9 @@ pub fn storable(data_type: &DataType) -> Vec<DataType> {
 pub fn project(stream: RowStream, columns: impl Iterator<Item = (u32, String, Vec<DataType>)>) -> Result<RowStream> {
     let columns = columns.map(|(at, name, types)| ProjectedColumn { name, source: ValueSource::Column(at), types });
     // .NET writes seven digits of a second, and Delta holds six.
-    let conversion = Conversion::TRUNCATING;
-    rows::project(stream, &Vec::from_iter(columns), &conversion)
+    rows::project(stream, &Vec::from_iter(columns), &Conversion::TRUNCATING)
 }
 
 pub fn answer(stream: &RowStream) -> Result<Vec<Value>> {
-    let mut all = Vec::new();
-    while let Some((text, _)) = stream.next_json(10_000, MAX_ANSWER_BYTES)? {
-        all.extend(json::read::<Vec<Value>>(&json::parse(&text)?)?);
-    }
-    Ok(all)
+    Ok(stream.pages().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
 }

@@ -2,6 +2,7 @@
 
 use crate::replica::{Metrics, Name};
 use plugin_sdk::catalog::Item;
+use plugin_sdk::json::without_nulls;
 use plugin_sdk::{Error, ErrorKind, Result, records};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -65,8 +66,7 @@ impl Fault {
         if error.kind == ErrorKind::Cancelled {
             return Err(error);
         }
-        let message = Vec::from_iter([Some(error.message), error.hint].into_iter().flatten()).join("; ");
-        Ok(Self { error_code: error.code, message })
+        Ok(Self { message: error.full_text(), error_code: error.code })
     }
 }
 
@@ -108,9 +108,4 @@ impl Report {
         };
         self.tables.into_iter().map(show).collect()
     }
-}
-
-fn without_nulls(mut object: Value) -> Value {
-    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-    object
 }

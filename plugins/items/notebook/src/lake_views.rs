@@ -90,7 +90,7 @@ pub fn handle(request: &Request, verb: &str) -> Result<Reply> {
     let found = || find(item, request.required("id")?);
     match verb {
         "list" => records::values::<Definition>(&item.id, PREFIX).map(Reply::list),
-        "create" => save(item, new_guid(), request.read()?).map(|it| crate::created(request, &it.id, json!(it))),
+        "create" => save(item, new_guid(), request.read()?).map(|it| request.created(&it.id, &it)),
         "show" => found().map(Reply::of),
         "update" => {
             let old = found()?;

@@ -89,12 +89,6 @@ impl Routes for Plugin {
     }
 }
 
-/// The answer to a request that has added something to a collection.
-fn created(request: &Request, id: &str, body: Value) -> Reply {
-    let collection = request.url.split('?').next().unwrap_or_default().trim_end_matches('/');
-    Reply::Response { status: 201, headers: vec![("location".into(), format!("{collection}/{id}"))], body }
-}
-
 impl plugin_sdk::Checker for Plugin {
     fn check(item: &Item, report: &mut plugin_sdk::checks::Report) -> Result<()> {
         check::check(item, report)

@@ -41,6 +41,29 @@ pub fn house(item: &Item) -> Item {
     parent.and_then(|it| catalog::find(Some(&item.workspace_id), &it, EVENTHOUSE).ok()).unwrap_or_else(|| item.clone())
 }
 
+/// The id of the eventhouse that its definition names. One that arrives in the same change cannot be found yet.
+fn declared_parent(item: &Item) -> Result<Option<String>> {
+    let named = declared(item)?.get("parentEventhouseItemId").map(json::text).unwrap_or_default();
+    let found = catalog::find(Some(&item.workspace_id), &named, EVENTHOUSE).map(|it| it.id);
+    Ok(found.or_else(|_| plugin_sdk::guid(&named)).ok())
+}
+
+fn declared(item: &Item) -> Result<serde_json::Map<String, Value>> {
+    let read = |text: String| json::read(&json::parse(&text)?);
+    item.part_text(PROPERTIES)?.map_or(Ok(Default::default()), read).map_err(|it| it.within(item.file(PROPERTIES)))
+}
+
+/// Fails if the definition could not take effect. One that only Muslin cannot run still deploys, and says why when
+/// it is used.
+pub fn rehearse(item: &Item) -> Result<()> {
+    declared(item)?;
+    match run_definition(item, true) {
+        Err(error) if error.kind == ErrorKind::Unsupported => Ok(()),
+        Err(error) if error.kind == ErrorKind::Failed => Err(Error::invalid(error.message)),
+        outcome => outcome,
+    }
+}
+
 pub fn state_after(item: &Item, change: &Change) -> Result<Option<Value>> {
     let Change::Created(given @ Value::Object(_)) = change else {
         change.refuse_payload(item)?;
@@ -49,7 +72,12 @@ pub fn state_after(item: &Item, change: &Change) -> Result<Option<Value>> {
             return Err(Error::invalid(error.located(&schema)).within(item.file(SCHEMA)));
         }
         let (mut state, house) = (item.state::<serde_json::Map<_, _>>()?, house(item));
-        state.extend((house.id != item.id).then(|| ("parentEventhouseItemId".into(), house.id.into())));
+        let parent = match change {
+            _ if house.id != item.id => Some(house.id),
+            Change::Updated(_) => None,
+            _ => declared_parent(item)?,
+        };
+        state.extend(parent.map(|id| ("parentEventhouseItemId".into(), id.into())));
         return Ok(Some(state.into()));
     };
     let mut payload: Payload = json::read(given).map_err(|error| error.within("`creationPayload`"))?;
@@ -79,9 +107,7 @@ pub fn describe(item: &Item) -> Result<Value> {
 
 /// With its parent, and the schema that commands have given it since.
 pub fn current_definition(item: &Item) -> Result<Vec<Part>> {
-    let mut properties: serde_json::Map<_, _> =
-        item.part_text(PROPERTIES)?.map_or(Ok(Default::default()), |it| json::read(&json::parse(&it)?))?;
-    let described = describe(item)?;
+    let (mut properties, described) = (declared(item)?, describe(item)?);
     let known = ["databaseType", "parentEventhouseItemId"].into_iter();
     properties.extend(known.filter_map(|key| Some((key.to_owned(), described.get(key)?.clone()))));
     let mut fresh = vec![(PROPERTIES, format!("{:#}", Value::from(properties)))];
@@ -99,6 +125,10 @@ pub fn current_definition(item: &Item) -> Result<Vec<Part>> {
 
 /// Runs the schema's commands if they have changed, so that what a user has done since stays.
 pub fn apply_definition(item: &Item) -> Result<()> {
+    run_definition(item, false)
+}
+
+fn run_definition(item: &Item, is_rehearsal: bool) -> Result<()> {
     if property(item, "databaseType").is_some_and(|it| it != "ReadWrite") {
         return Err(Error::unsupported(format!(
             "`{}` is a shortcut to another database, and that is not supported",
@@ -122,8 +152,8 @@ pub fn apply_definition(item: &Item) -> Result<()> {
     if schema.is_empty() && retention.is_empty() {
         return Ok(());
     }
-    let (sandbox, digest) = (Sandbox::preparing(item)?, hex::encode(Sha256::digest(format!("{retention}{schema}"))));
-    let session = sandbox.session(item);
+    let sandbox = if is_rehearsal { Sandbox::rehearsing(item) } else { Sandbox::preparing(item) }?;
+    let (session, digest) = (sandbox.session(item), hex::encode(Sha256::digest(format!("{retention}{schema}"))));
     let apply = || match session.note::<String>(APPLIED)? {
         Some(applied) if applied == digest => Ok(()),
         _ => session
@@ -131,5 +161,6 @@ pub fn apply_definition(item: &Item) -> Result<()> {
             .and_then(|()| session.apply(&schema))
             .and_then(|()| session.set_note(APPLIED, &digest)),
     };
-    session.writing(apply).map_err(|error| of_kql(error).within(item.file(SCHEMA)))
+    let outcome = if is_rehearsal { session.rehearsing(apply) } else { session.writing(apply) };
+    outcome.map_err(|error| of_kql(error).within(item.file(SCHEMA)))
 }

@@ -12,13 +12,13 @@ pub fn of_kql(error: kql_values::Error) -> Error {
     }
 }
 
-pub fn to_kql(Error { kind, message, hint, .. }: Error) -> kql_values::Error {
-    let kind = match kind {
+pub fn to_kql(error: Error) -> kql_values::Error {
+    let kind = match error.kind {
         ErrorKind::Cancelled => Kql::Cancelled,
         ErrorKind::Denied => Kql::Denied,
         ErrorKind::NotFound => Kql::NotFound,
         ErrorKind::Unsupported => Kql::Unsupported,
         ErrorKind::Failed | ErrorKind::Invalid => Kql::Failed,
     };
-    kql_values::Error::new(kind, hint.map_or_else(|| message.clone(), |hint| format!("{message}; {hint}")))
+    kql_values::Error::new(kind, error.full_text())
 }

@@ -46,6 +46,9 @@ impl ItemType for RealTime {
             DATABASE => databases::state_after(item, &change)?,
             _ => change.refuse_payload(item).map(|()| None)?,
         };
+        if item.item_type == DATABASE && !matches!(change, Change::Updated(_)) {
+            databases::rehearse(item)?;
+        }
         Ok(Amendment { state, parts: Vec::new() })
     }
 

@@ -22,6 +22,7 @@ pub struct Sandbox {
     pub store: Store,
     /// Whoever first uses a database has its definition applied, whatever their role.
     is_preparing: bool,
+    is_rehearsal: bool,
 }
 
 /// Has the database prepared first.
@@ -44,7 +45,16 @@ impl Sandbox {
     }
 
     pub fn preparing(item: &Item) -> plugin_sdk::Result<Self> {
-        Ok(Self { item: item.clone(), store: Store::connect()?, is_preparing: true })
+        Ok(Self { item: item.clone(), store: Store::connect()?, is_preparing: true, is_rehearsal: false })
+    }
+
+    pub fn rehearsing(item: &Item) -> plugin_sdk::Result<Self> {
+        Ok(Self { is_rehearsal: true, ..Self::preparing(item)? })
+    }
+
+    /// What is outside the database may arrive with it, or before its first use, so a rehearsal cannot judge it.
+    fn look_outside(&self) -> plugin_sdk::Result<()> {
+        if self.is_rehearsal { Err(Error::unsupported("a rehearsal reads only its own database")) } else { Ok(()) }
     }
 
     pub fn session(&self, database: &Item) -> Session<'_> {
@@ -59,6 +69,7 @@ impl Sandbox {
         let (file, is_gzip) = match data {
             Data::Bytes { content, is_gzip } => (staged("the data", content)?, *is_gzip),
             Data::File(url) => {
+                self.look_outside()?;
                 let path = url.split(['?', ';']).next().unwrap_or_default();
                 let (root, path) = kusto::uploaded(&self.house(), path).unwrap_or_else(|| self.locate(url))?;
                 (root.open(&path)?, path.ends_with(".gz"))
@@ -110,6 +121,7 @@ impl Platform for Sandbox {
     }
 
     fn database(&self, name: &str) -> Result<Option<DatabaseItem>> {
+        self.look_outside().map_err(to_kql)?;
         let found = eventhouse::database(&self.house(), name).map_err(to_kql)?;
         // Its definition may in turn need this one.
         found
@@ -121,12 +133,14 @@ impl Platform for Sandbox {
     }
 
     fn attach_table(&self, location: &str) -> Result<Attachment> {
+        self.look_outside().map_err(to_kql)?;
         let table =
             self.locate(location).and_then(|(root, path)| root.child(path.trim_end_matches('/'))).map_err(to_kql)?;
         Ok(self.store.attach_table(&table)?)
     }
 
     fn shortcut(&self, database: &str, name: &str) -> Result<Option<String>> {
+        self.look_outside().map_err(to_kql)?;
         let exists =
             files::open_item_root(database, SHORTCUTS).map_err(to_kql)?.shortcuts().iter().any(|it| it == name);
         Ok(exists.then(|| format!("abfss://{}@{ONELAKE_HOST}/{database}/{SHORTCUTS}/{name}", self.item.workspace_id)))

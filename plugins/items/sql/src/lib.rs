@@ -40,7 +40,7 @@ impl ItemType for Plugin {
     fn accept(item: &Item, change: Change) -> Result<Amendment> {
         let state = properties::state_after(item, &change)?;
         if !matches!(change, Change::Updated(_)) {
-            project::accept(item, &change, state.collation(item, &project::Settings::default())?)?;
+            project::accept(item, state.collation(item, &project::Settings::default())?)?;
         }
         Ok(Amendment { state: Some(serde_json::json!(state)), parts: Vec::new() })
     }

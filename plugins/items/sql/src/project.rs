@@ -3,7 +3,7 @@
 use crate::databases;
 use crate::errors::of_sql;
 use crate::platform::{Collector, Sandbox};
-use plugin_sdk::catalog::{Change, Item, Part};
+use plugin_sdk::catalog::{Item, Part};
 use plugin_sdk::{Error, Result};
 use relational::store::Space;
 use serde::Deserialize;
@@ -58,13 +58,9 @@ fn deploy(item: &Item, collation: CollationName, is_rehearsal: bool) -> Result<V
 }
 
 /// A dacpac is kept as it is, and fails only when the database is used.
-pub fn accept(item: &Item, change: &Change, collation: CollationName) -> Result<()> {
-    match change {
-        _ if lone_dacpac(item)?.is_some() => Ok(()),
-        // It may be stored with other changes, of which one is refused. The next use applies what was stored.
-        Change::Redefined => deploy(item, collation, true).map(drop),
-        _ => apply(item, collation),
-    }
+pub fn accept(item: &Item, collation: CollationName) -> Result<()> {
+    // It may be stored with other changes, of which one is refused. The next use applies what was stored.
+    if lone_dacpac(item)?.is_some() { Ok(()) } else { deploy(item, collation, true).map(drop) }
 }
 
 /// Its files, with scripts in place of the project's once the database has been changed by hand.

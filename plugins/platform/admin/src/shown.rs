@@ -31,8 +31,7 @@ impl Shown {
 
     pub fn added_to(&self, owner: &str, mut body: Value) -> Value {
         self.0.get(owner).into_iter().flatten().for_each(|(field, value)| body[field] = value.clone());
-        body.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
-        body
+        plugin_sdk::json::without_nulls(body)
     }
 
     pub fn owners_with(&self, field: &str, is_meant: impl Fn(&Value) -> bool) -> Vec<String> {

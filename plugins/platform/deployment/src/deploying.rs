@@ -1,7 +1,7 @@
 //! One deployment. The target's items, the pairs and the record of the operation change together, or not at all.
 
 use crate::pipeline::{Pair, Pipeline};
-use item_folders::{digest, quoted_ids, relink};
+use item_folders::{item_digest, quoted_ids, relink};
 use plugin_sdk::control::{self, Batch, Definition};
 use plugin_sdk::records::{self, TENANT, Transaction};
 use plugin_sdk::routes::Reply;
@@ -140,17 +140,20 @@ fn plan(
     references.extend(aliases.chain([workspaces[0].clone()]).map(|id| (id.to_lowercase(), workspaces[1].clone())));
     let (mut batch, mut steps) = (Batch::default(), Vec::new());
     for mut it in sources.into_iter().filter(|it| is_chosen(&it.id)) {
+        it.check_exported()?;
         if let Some(needed) = quoted_ids(&it.files).find_map(|id| left_behind.get(&id)) {
             let error = Error::invalid(format!("`{}` uses `{needed}`, which the target stage lacks", it.name));
             return Err(error.with_code("MissingDependency").with_hint("deploy both"));
         }
         relink(&mut it.files, &references);
-        let (id, digest_of) = (references[&it.id].clone(), |it: &Definition| {
-            digest(&[&it.name, &it.description, &it.folders.join("/")], &it.files)
-        });
+        let id = references[&it.id].clone();
+        let digest_of = |it: &Definition| item_digest(&it.name, &it.description, &it.folders, &it.files);
         let old = targets.get(&id);
-        let state =
-            old.map_or("New", |old| if digest_of(old) == digest_of(&it) { "NoDifference" } else { "Different" });
+        let state = match old {
+            None => "New",
+            Some(old) if old.fault.is_none() && digest_of(old) == digest_of(&it) => "NoDifference",
+            Some(_) => "Different",
+        };
         steps.push(json!({
             "index": steps.len(), "description": format!("{}Deployment", it.item_type), "status": "Succeeded",
             "preDeploymentDiffState": state,

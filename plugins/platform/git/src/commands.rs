@@ -27,6 +27,7 @@ fn items_of_workspace(name: &str) -> Result<Vec<Folder>> {
     let (comparison, mut folders, mut taken) =
         (Comparison::new(id, Default::default(), Vec::new())?, Vec::new(), HashSet::new());
     for (key, (it, _)) in comparison.pairs.iter().filter_map(|(key, pair)| Some((key, pair.local.as_ref()?))) {
+        it.check_exported()?;
         let mut paths = [&it.name, key].into_iter().map(|name| folder_path(&it.folders, name, &it.item_type));
         let (path, files) =
             (paths.find(|it| taken.insert(it.to_lowercase())).unwrap_or_default(), comparison.for_git(key, it).0);

@@ -2,7 +2,7 @@
 
 use crate::link::{Base, Link};
 use crate::refusal;
-use item_folders::{File, Folder, OWN_WORKSPACE, Platform, digest, relink};
+use item_folders::{File, Folder, OWN_WORKSPACE, Platform, digest, item_digest, relink};
 use plugin_sdk::control::{self, Definition};
 use plugin_sdk::{Result, tenant};
 use serde::Serialize;
@@ -39,12 +39,8 @@ pub struct Comparison {
     to_git: HashMap<String, String>,
 }
 
-fn digest_of(name: &str, description: &str, folders: &[String], files: &[File]) -> String {
-    digest(&[name, description, &folders.join("/")], files)
-}
-
 pub fn local_digest(it: &Definition) -> String {
-    digest_of(&it.name, &it.description, &it.folders, &it.files)
+    item_digest(&it.name, &it.description, &it.folders, &it.files)
 }
 
 pub fn label(name: &str, item_type: &str) -> String {
@@ -67,8 +63,10 @@ impl Comparison {
         let mut named = HashMap::new();
         for folder in folders {
             let (key, Folder { platform, above, files, .. }) = (logical_id(&folder.platform), &folder);
-            let (digest, pair) =
-                (digest_of(&platform.name, &platform.description, above, files), pairs.entry(key.clone()).or_default());
+            let (digest, pair) = (
+                item_digest(&platform.name, &platform.description, above, files),
+                pairs.entry(key.clone()).or_default(),
+            );
             if let Some((other, _)) = &pair.remote {
                 let message = format!("`{}` and `{}` have the same logical id", other.path, folder.path);
                 return Err(
@@ -104,7 +102,7 @@ impl Comparison {
         relink(&mut files, &self.to_git);
         let (item_type, name, description) = (item_type.clone(), name.clone(), description.clone());
         Platform { item_type, name, description, logical_id: Some(key.to_owned()) }.write_to(&mut files);
-        let digest = digest_of(&it.name, &it.description, &it.folders, &files);
+        let digest = item_digest(&it.name, &it.description, &it.folders, &files);
         (files, digest)
     }
 

@@ -172,6 +172,7 @@ pub fn commit(workspace: &str, Committing { mode, workspace_head, comment, items
     let (mut removed, mut written, mut bases) = (Vec::new(), Vec::new(), HashMap::new());
     for (key, pair) in changed().filter(|(key, pair)| mode == Mode::All || items.iter().any(|it| means(it, key, pair)))
     {
+        pair.local.iter().try_for_each(|it| it.0.check_exported())?;
         let old = pair.remote.as_ref().map(|it| &it.0);
         removed.extend(old.iter().flat_map(|it| it.files.iter().map(|(path, _)| format!("{}/{path}", it.path))));
         let base = pair.local.as_ref().map(|(it, local)| {
@@ -284,6 +285,7 @@ fn incoming(comparison: &mut Comparison) -> Result<Batch> {
             files,
             companion_ids: Vec::new(),
             aliases: Vec::new(),
+            fault: None,
         });
     }
     let staying = comparison.pairs.values().filter_map(|it| Some(&it.local.as_ref()?.0)).chain(&batch.put);

@@ -24,7 +24,8 @@ pub fn atlas(code: &str, message: impl Display) -> Error {
 }
 
 /// The status and the body.
-pub fn shown(Error { kind, code, message, hint }: Error) -> (u16, Value) {
+pub fn shown(error: Error) -> (u16, Value) {
+    let (message, Error { kind, code, .. }) = (error.full_text(), error);
     let code = match kind {
         _ if code.starts_with("ATLAS-") => &code,
         ErrorKind::Invalid => BAD_REQUEST,
@@ -34,6 +35,5 @@ pub fn shown(Error { kind, code, message, hint }: Error) -> (u16, Value) {
         _ => "ATLAS-500-00-001",
     };
     let status = code.split('-').nth(1).and_then(|it| it.parse().ok()).unwrap_or(500);
-    let message = hint.map_or(message.clone(), |hint| format!("{message}; {hint}"));
     (status, json!({"requestId": plugin_sdk::new_guid(), "errorCode": code, "errorMessage": message}))
 }

@@ -35,14 +35,9 @@ impl Routes for Shortcuts {
             "show" => Reply::of(named()?),
             "create" => {
                 let (shortcut, is_new) = request.read::<Shortcut>()?.create(item, policy()?)?;
-                let location = format!(
-                    "{}/{}",
-                    request.url.split('?').next().unwrap_or_default(),
-                    plugin_sdk::http::encode(&shortcut.place())
-                );
                 Reply::Response {
                     status: if is_new { 201 } else { 200 },
-                    headers: vec![("location".into(), location)],
+                    headers: vec![request.location_of(&plugin_sdk::http::encode(&shortcut.place()))],
                     body: json!(shortcut),
                 }
             }

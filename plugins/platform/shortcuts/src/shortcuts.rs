@@ -1,5 +1,6 @@
 //! Fabric's rules for the name and the place of a shortcut.
 
+use item_folders::plain_path;
 use plugin_sdk::catalog::Item;
 use plugin_sdk::{Error, ErrorKind, Result, control, files, json};
 use serde::{Deserialize, Serialize};
@@ -27,22 +28,18 @@ pub struct Shortcut {
     pub enable_query_acceleration: Option<bool>,
 }
 
-fn segments(path: &str) -> String {
-    Vec::from_iter(path.split(['/', '\\']).filter(|it| !it.is_empty())).join("/")
-}
-
 impl Shortcut {
     pub fn all(item: &Item) -> Result<Vec<Self>> {
         control::shortcuts(&item.id)?.iter().map(json::read).collect()
     }
 
     pub fn find(item: &Item, place: &str) -> Result<Self> {
-        let found = Self::all(item)?.into_iter().find(|it| it.place().eq_ignore_ascii_case(&segments(place)));
+        let found = Self::all(item)?.into_iter().find(|it| it.place().eq_ignore_ascii_case(&plain_path(place)));
         found.ok_or_else(|| Error::not_found(format!("`{}` has no shortcut at `{place}`", item.name)))
     }
 
     pub fn place(&self) -> String {
-        segments(&format!("{}/{}", self.path, self.name))
+        plain_path(&format!("{}/{}", self.path, self.name))
     }
 
     /// Also says whether it is new.
@@ -87,7 +84,7 @@ impl Shortcut {
         {
             return Err(Error::invalid("a shortcut's name has 1 to 255 bytes, and none of / \\ % + ? : \" # [ ]"));
         }
-        self.path = format!("/{}", segments(&self.path));
+        self.path = format!("/{}", plain_path(&self.path));
         if self.path.starts_with("/Tables/") && self.path.matches('/').count() > 2 {
             return Err(Error::invalid("under `Tables`, a shortcut is a table or a schema"));
         }

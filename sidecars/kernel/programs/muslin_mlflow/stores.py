@@ -65,6 +65,10 @@ def make_empty_database() -> None:
 @contextmanager
 def entered(call: Call) -> Iterator[Store]:
     with _turn:
+        # The host removes the folder of a deleted workspace, and one of a project comes back under the same id.
+        for gone in [_stores.pop(folder) for folder in list(_stores) if not folder.exists()]:
+            gone.tracking.engine.dispose()
+            gone.registry.engine.dispose()
         if call.folder not in _stores:
             _stores[call.folder] = Store(call.folder)
         store = _stores[call.folder]

@@ -6,7 +6,6 @@ use plugin_sdk::records::{self, TENANT};
 use plugin_sdk::routes::{Reply, Request};
 use plugin_sdk::{Error, Result, new_guid};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 pub const STARTER_ID: &str = "00000000-0000-0000-0000-000000000000";
 const STARTER_NAME: &str = "Starter Pool";
@@ -81,7 +80,7 @@ pub fn handle(request: &Request, owner: &str, verb: &str) -> Result<Reply> {
     }
     if verb == "create" {
         let pool = save(owner, new_guid(), request.read()?)?;
-        return Ok(crate::created(request, &pool.id, json!(pool)));
+        return Ok(request.created(&pool.id, &pool));
     }
     let id = request.id("pool")?;
     let pool = of(owner)?.into_iter().find(|it| it.id == id);

@@ -25,10 +25,6 @@ const QUERIES: [(&str, &str); 6] = [
     ("storedProcedureName", "EXEC "),
 ];
 
-/// Done here, so their connections are never opened.
-const LOCAL: [&str; 6] =
-    ["DatabricksNotebook", "DatabricksSparkPython", "MicrosoftTeams", "Office365Email", "Office365Outlook", "Teams"];
-
 const SERVICES: [&str; 2] = ["linkedService", "connectionSettings"];
 
 impl Setting {
@@ -47,7 +43,7 @@ impl Setting {
 /// `at` is the activity's offset in the source.
 pub fn of_activity(activity: &Activity, settings: &Setting, (source, at): (&Source, usize), report: &mut Report) {
     report.needs.push((source.at(at), Need::Activity(activity.activity_type.clone())));
-    if LOCAL.iter().any(|it| it.eq_ignore_ascii_case(&activity.activity_type)) {
+    if plugin_sdk::jobs::traits_of(&activity.activity_type).ignores_connection {
         return;
     }
     let Some((path, item_type)) = CALLEES.iter().find(|it| settings.get(it.0).is_some()) else {

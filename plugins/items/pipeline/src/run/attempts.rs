@@ -5,7 +5,7 @@
 use super::{Pending, Progress, Run, Signal, Task};
 use crate::policy::{self, Policy};
 use crate::setting::Setting;
-use plugin_sdk::jobs::{self, Ticket};
+use plugin_sdk::jobs::{self, ActivityTraits, SecretHandover, Ticket};
 use plugin_sdk::{Error, ErrorKind, Outcome, Result};
 use serde_json::Value;
 use std::borrow::Cow;
@@ -31,8 +31,9 @@ impl<'a> Run<'a> {
         let policy = Policy::read(&written, activity_type)?;
         task.input = self.view(task).evaluate(settings)?;
         self.secrets.add_marked(&task.input);
-        if calls_pipeline(activity_type)
-            && let Some(arguments) = task.input.get_mut("parameters")
+        let traits = jobs::traits_of(activity_type);
+        if traits.secrets == Some(SecretHandover::Marked)
+            && let Some(arguments) = arguments_in(&task.input, &traits).and_then(|name| task.input.get_mut(name))
         {
             if task.activity.privacy.secure_input {
                 self.secrets.with_input(arguments).mark(arguments);
@@ -80,9 +81,9 @@ impl<'a> Run<'a> {
 
     fn attempt(&mut self, task: &Task, policy: Policy) -> Result<Progress<'a>> {
         let (activity_type, mut settings) = (&task.activity.activity_type, Cow::Borrowed(&task.input));
-        if calls_kernel(activity_type) {
-            let arguments = ["parameters", "commandLineArguments", "arguments", "baseParameters"];
-            let arguments = arguments.iter().find_map(|name| task.input.get(name));
+        let traits = jobs::traits_of(activity_type);
+        if traits.secrets == Some(SecretHandover::Listed) {
+            let arguments = arguments_in(&task.input, &traits).map(|name| &task.input[name]);
             let arguments = arguments.filter(|_| task.activity.privacy.secure_input);
             settings.to_mut()["secrets"] = self.secrets.with_input(arguments.unwrap_or(&Value::Null)).listed();
         }
@@ -93,7 +94,7 @@ impl<'a> Run<'a> {
     }
 
     fn settle(&mut self, task: &Task, policy: Policy, mut outcome: Outcome) -> Progress<'a> {
-        if (calls_pipeline(&task.activity.activity_type) || calls_kernel(&task.activity.activity_type))
+        if jobs::traits_of(&task.activity.activity_type).secrets.is_some()
             && let Some(secrets) = outcome.output.as_object_mut().and_then(|output| output.shift_remove("secrets"))
         {
             self.secrets.adopt(&secrets);
@@ -109,17 +110,9 @@ impl<'a> Run<'a> {
     }
 }
 
-fn calls_pipeline(activity_type: &str) -> bool {
-    ["ExecutePipeline", "InvokePipeline"].iter().any(|name| name.eq_ignore_ascii_case(activity_type))
-}
-
-/// Its run has a history of its own, so it is told what to hide there.
-fn calls_kernel(activity_type: &str) -> bool {
-    let of_clusters = ["AzureHDInsight", "DatabricksNotebook", "DatabricksSparkPython", "HDInsightSpark"];
-    ["FabricSparkJobDefinition", "TridentNotebook"]
-        .iter()
-        .chain(&of_clusters)
-        .any(|name| name.eq_ignore_ascii_case(activity_type))
+/// The name of the setting that holds the arguments of the run that the activity starts.
+fn arguments_in<'a>(settings: &Value, traits: &'a ActivityTraits) -> Option<&'a String> {
+    traits.arguments.iter().find(|name| settings.get(name).is_some())
 }
 
 fn waiting<'a>(policy: Policy, phase: Phase) -> Progress<'a> {

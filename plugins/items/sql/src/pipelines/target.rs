@@ -124,8 +124,7 @@ fn find(workspace: Option<&str>, reference: &str, item_type: &str) -> Result<Ite
     let found = catalog::find(workspace, reference, item_type);
     let split = reference.len().checked_sub(GUID_LENGTH).and_then(|at| reference.split_at_checked(at));
     let Some((name, id)) = split.and_then(|(name, id)| Some((name.strip_suffix('-')?, id))) else { return found };
-    let is_guid = id.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-    let parts = [id, name].into_iter().filter(|_| is_guid);
+    let parts = [id, name].into_iter().filter(|_| plugin_sdk::guid(id).is_ok());
     parts.fold(found, |found, part| or_else(found, || catalog::find(workspace, part, item_type)))
 }
 
