@@ -247,6 +247,18 @@ def test_a_shell_that_removes_a_shortcut_leaves_its_target(workspace, lakehouse,
     assert source.path("Files/in/a.csv").exists()
 
 
+def test_spark_asks_where_a_shortcut_leads_once_for_all_its_files(workspace, lakehouse, source):
+    for n in range(5):
+        source.seed(f"in/{n}.csv", b"n\n1\n")
+    cell = """
+        from unittest.mock import patch
+        from muslin_kernel import shortcuts
+        with patch.object(shortcuts, "target", wraps=shortcuts.target) as asked:
+            print(spark.read.csv("Files/links/in", header=True).count(), asked.call_count)
+    """
+    assert prints(workspace, cell, lakehouse=lakehouse) == ["6 1"]
+
+
 def test_a_loop_in_a_git_folder_is_refused_when_it_is_used(workspace, lakehouse):
     other = workspace.lakehouse("Other")
     define(lakehouse, {"Tables/t": onelake(other.logical_id, "Tables/t")})

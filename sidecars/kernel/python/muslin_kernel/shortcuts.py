@@ -6,6 +6,7 @@ The host decides, with the principal's rights, where a target is. One that only 
 import json
 import os
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -17,6 +18,9 @@ from muslin_kernel.host import STORAGE
 from muslin_kernel.paths import LakePath
 
 LARGEST_COPY = 2**30
+
+# A folder on disk, if there is one, and whether it may be written.
+Target = tuple[Path | None, bool]
 
 
 def of_item(place: LakePath) -> list[LakePath]:
@@ -43,13 +47,13 @@ def holding(place: LakePath) -> LakePath | None:
     return link
 
 
-def target(link: LakePath) -> tuple[Path | None, bool]:
-    """Its folder on disk, if it has one, and whether that may be written."""
+def target(link: LakePath) -> Target:
     found = session().host.get(f"/_muslin/workspaces/{link.workspace_id}/items/{link.item_id}/place", path=link.path)
     return (Path(found["onDisk"]), not found["refusal"]) if found["onDisk"] else (None, False)
 
 
-def readable(file: LakePath) -> Path:
+def readable(file: LakePath, target: Callable[[LakePath], Target]) -> Path:
+    """`target` may remember, so that many files cost one request."""
     if not (link := holding(file)):
         return file.on_disk
     if folder := target(link)[0]:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import requests
 
-from muslin_kernel import paths, shortcuts
+from muslin_kernel import paths
 from muslin_kernel.context import session
 from muslin_kernel.errors import HostError, Unsupported
 from muslin_kernel.host import STORAGE
@@ -30,11 +30,6 @@ class InLake:
     @property
     def url(self) -> str:
         return self.place.url
-
-    @property
-    def on_disk(self) -> Path:
-        """Of a file, for reading."""
-        return shortcuts.readable(self.place)
 
     def _request(self, method: str, **options: Any) -> requests.Response:
         return session().host.request(method, f"/onelake{self.place.address}", STORAGE, **options)
@@ -97,6 +92,7 @@ class Local:
         self.on_disk.mkdir(parents=True, exist_ok=True)
 
     def take(self, source: "Place") -> None:
+        assert isinstance(source, Local)
         source.on_disk.replace(self.on_disk)
 
     def remove(self) -> None:

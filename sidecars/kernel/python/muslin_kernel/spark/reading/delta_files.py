@@ -29,7 +29,7 @@ def by_file(frame: DataFrame, source: proto.Read.DataSource) -> DataFrame:
             "run the notebook on Apache Spark",
         )
     schema, keys = to_arrow_schema(frame.schema.toNullable(), timezone="UTC"), metadata.partition_columns
-    found = [listing.file_at(root / path, root.url) for path in paths]
+    found = list(listing.files_at((root / path for path in paths), root.url))
     rows = parquet_files.read(Request(found, Options({}), pa.schema([f for f in schema if f.name not in keys])))
     columns = files.named(rows, {key: added[f"partition.{key}"].cast(schema.field(key).type) for key in keys})
     return rows.frame.select(*(columns[name.lower()] for name in schema.names))

@@ -1,16 +1,17 @@
 """Which files the paths of a read mean, by Hadoop's rules and Spark's."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from pyspark.errors import AnalysisException, IllegalArgumentException
 
-from muslin_kernel import lineage
+from muslin_kernel import lineage, shortcuts
 from muslin_kernel.spark.files.options import Options
 from muslin_kernel.spark.files.places import InLake, Kind, Place, place_of
 
@@ -83,9 +84,13 @@ def is_hidden(name: str) -> bool:
     return (name.startswith("_") and "=" not in name) or name.startswith(".") or name.endswith("._COPYING_")
 
 
-def file_at(place: Place, root: str) -> File:
-    status = (on_disk := place.on_disk).stat()
-    return File(place.url, on_disk, status.st_size, status.st_mtime, root)
+def files_at(places: Iterable[Place], root: str) -> Iterator[File]:
+    # The host is asked once for each shortcut, and again at the next read, by when it may lead elsewhere.
+    target = cache(shortcuts.target)
+    for place in places:
+        on_disk = shortcuts.readable(place.place, target) if isinstance(place, InLake) else place.on_disk
+        status = on_disk.stat()
+        yield File(place.url, on_disk, status.st_size, status.st_mtime, root)
 
 
 def moment(options: Options, name: str, default: float) -> float:
@@ -99,15 +104,16 @@ def moment(options: Options, name: str, default: float) -> float:
 
 def files(paths: list[str], options: Options) -> list[File]:
     """At any depth. Partition discovery decides which of the deeper ones count."""
-    found = []
+    found: list[File] = []
     for place, kind in (root for path in paths for root in roots(path)):
         if isinstance(place, InLake):
             lineage.report(place.place)
         if kind == "folder":
             inner = [name for name, kind in place.entries(recursive=True) if kind == "file"]
-            found += [file_at(place / name, place.url) for name in inner if not any(map(is_hidden, name.split("/")))]
+            shown = [name for name in inner if not any(map(is_hidden, name.split("/")))]
+            found += files_at((place / name for name in shown), place.url)
         elif not is_hidden(place.url.rpartition("/")[2]):
-            found.append(file_at(place, place.url.rpartition("/")[0]))
+            found += files_at([place], place.url.rpartition("/")[0])
     wanted = regex_of(options.text("pathGlobFilter", "*"))
     after, before = moment(options, "modifiedAfter", float("-inf")), moment(options, "modifiedBefore", float("inf"))
     kept = [file for file in found if wanted.fullmatch(file.on_disk.name) and after < file.modified < before]
