@@ -31,6 +31,7 @@ class Item:
 class Host:
     def __init__(self, introduction: dict[str, Any], grant: dict[str, str], hide: Callable[[str], None]) -> None:
         """`grant` is the part of a token request that says who asks. `hide` is told of each token."""
+        self.introduction = introduction
         self.url: str = introduction["url"]
         self.ca_bundle = Path(introduction["caBundle"])
         # Holds OneLake's files, as `WORKSPACE_ID/ITEM_ID/`.

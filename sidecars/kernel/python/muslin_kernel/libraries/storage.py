@@ -1,4 +1,4 @@
-"""`abfss://` in the libraries that read and write data.
+"""`abfss://`, and local paths into shortcuts, in the libraries that read and write data.
 
 Polars and deltalake send every Azure account's requests to the endpoint that their variables name, which is ours. So
 another account is refused, where it would be mistaken for OneLake. The rest go through fsspec.
@@ -6,13 +6,15 @@ another account is refused, where it would be mistaken for OneLake. The rest go 
 
 import functools
 import inspect
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from muslin_kernel import paths
+from muslin_kernel import mounting, paths
 
-POLARS_VERBS = ("read_", "scan_", "sink_", "write_")
+POLARS_WRITERS = ("sink_", "write_")
+POLARS_VERBS = ("read_", "scan_", *POLARS_WRITERS)
 POLARS_PATHS = ["source", "file", "path", "target"]
 
 
@@ -47,6 +49,8 @@ def adapt_pyarrow(arrow_fs: Any) -> None:
     original = arrow_fs._resolve_filesystem_and_path
 
     def resolved(path: Any, filesystem: Any = None, **options: Any) -> Any:
+        if filesystem is None:
+            path = past_shortcuts(path)
         if filesystem is None and isinstance(path, str):
             paths.refuse_other_account(path)
             filesystem = file_system() if is_onelake(path) else None
@@ -80,10 +84,10 @@ def adapt_deltalake(deltalake: Any) -> None:
     table = deltalake.DeltaTable
     table.__init__ = addressing(table.__init__, "table_uri")
     table.is_deltatable = staticmethod(addressing(table.is_deltatable, "table_uri"))
-    table.create = classmethod(addressing(table.create.__func__, "table_uri"))
-    deltalake.write_deltalake = addressing(deltalake.write_deltalake, "table_or_uri")
+    table.create = classmethod(addressing(table.create.__func__, "table_uri", writes=True))
+    deltalake.write_deltalake = addressing(deltalake.write_deltalake, "table_or_uri", writes=True)
     deltalake.writer.write_deltalake = deltalake.write_deltalake
-    deltalake.convert_to_deltalake = addressing(deltalake.convert_to_deltalake, "uri")
+    deltalake.convert_to_deltalake = addressing(deltalake.convert_to_deltalake, "uri", writes=True)
 
 
 def adapt_polars(polars: Any) -> None:
@@ -94,21 +98,31 @@ def adapt_polars(polars: Any) -> None:
             if name.startswith(POLARS_VERBS) and inspect.isfunction(function):
                 parameters = inspect.signature(function).parameters
                 if found := next((each for each in POLARS_PATHS if each in parameters), None):
-                    setattr(owner, name, addressing(function, found))
+                    setattr(owner, name, addressing(function, found, writes=name.startswith(POLARS_WRITERS)))
 
 
-def addressing(function: Callable[..., Any], parameter: str) -> Callable[..., Any]:
+def addressing(function: Callable[..., Any], parameter: str, writes: bool = False) -> Callable[..., Any]:
     position = list(inspect.signature(function).parameters).index(parameter)
 
     @functools.wraps(function)
     def addressed(*arguments: Any, **options: Any) -> Any:
         if len(arguments) > position:
-            arguments = (*arguments[:position], by_ids(arguments[position]), *arguments[position + 1 :])
+            path = by_ids(past_shortcuts(arguments[position], writes))
+            arguments = (*arguments[:position], path, *arguments[position + 1 :])
         elif parameter in options:
-            options[parameter] = by_ids(options[parameter])
+            options[parameter] = by_ids(past_shortcuts(options[parameter], writes))
         return function(*arguments, **options)
 
     return addressed
+
+
+def past_shortcuts(path: Any, writes: bool = False) -> Any:
+    if isinstance(path, list):
+        return [past_shortcuts(each, writes) for each in path]
+    if not isinstance(path, str | os.PathLike):
+        return path
+    text = os.fsdecode(path)
+    return path if (behind := mounting.native(text, writes)) == text else behind
 
 
 def by_ids(path: Any) -> Any:

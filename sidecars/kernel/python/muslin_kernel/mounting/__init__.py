@@ -3,6 +3,9 @@
 Where the system allows a namespace they are mounts. Elsewhere they are links under the scratch folder, to which
 Python's file functions and the string literals of cells are diverted.
 
+A shortcut's own folder is empty, so its target is mounted over it. Where that cannot be, the paths that native
+libraries and other programs are given lead to the target instead.
+
 Invariant: the host is asked for the principal's rights before any folder of the lake is given out.
 """
 
@@ -19,7 +22,7 @@ from muslin_kernel import lineage, paths, shortcuts
 from muslin_kernel.context import session
 from muslin_kernel.errors import HostError, KernelError, Unsupported
 from muslin_kernel.host import STORAGE
-from muslin_kernel.mounting import namespace, patching
+from muslin_kernel.mounting import namespace, on_demand, patching, texts
 from muslin_kernel.paths import LakePath
 
 DEFAULT = "/lakehouse/default"
@@ -35,6 +38,10 @@ MENTION = re.compile(r"""/(lakehouse/default|synfs)/[^'"`*]*""")
 mounted: dict[str, LakePath] = {}
 # The folder behind each shortcut that has been entered, and whether it may be written.
 _entered: dict[LakePath, tuple[Path, bool]] = {}
+# The shortcuts inside mounts, by those paths too: all, those whose files come on demand, and those left uncovered.
+_shown: dict[str, LakePath] = {}
+_served: dict[str, LakePath] = {}
+_bare: dict[str, LakePath] = {}
 _turn = threading.RLock()
 # What stands for `/` where there is no namespace.
 _stand_in = ""
@@ -74,6 +81,30 @@ def local(path: str) -> str:
         behind = through(link, place)
         return f"{behind}/." if place == link else str(behind)
     return rooted(path)
+
+
+def native(path: str, writes: bool = False) -> str:
+    """For a library that passes by Python's file functions."""
+    if (place := mounted_place(path)) and (link := shortcuts.holding(place)) and link not in _served.values():
+        behind = through(link, place, writes)
+        if _stand_in:
+            return f"{behind}{'/' * path.endswith('/')}"
+    return path
+
+
+def native_in_text(text: str, before_relative: str) -> str:
+    """For a query or a command. `before_relative` matches what shows that `Files/...` is a path there."""
+    for point, link in list(_bare.items()):
+        spellings = rf"(?<![\w.-])(?:{re.escape(_stand_in)})?{re.escape(point)}"
+        if point.startswith(f"{DEFAULT}/") and link.path in text and Path.cwd() == working_folder():
+            spellings += rf"|(?P<before>(?i:{before_relative}))(?:\./)?{re.escape(link.path)}"
+        mention = re.compile(rf"""(?:{spellings})(?=[/\s'"`;|&)]|$)""")
+        if mention.search(text) and shortcuts.holding(link):
+            # With the dot, as in `local`.
+            behind = f"{through(link, link)}/."
+            for found in reversed(list(mention.finditer(text))) if _stand_in else []:
+                text = text[: found.start()] + (found.groupdict().get("before") or "") + behind + text[found.end() :]
+    return text
 
 
 def rooted(path: str) -> str:
@@ -121,6 +152,8 @@ def openable(path: str, mode: str) -> str:
 
 def divert_literals(tree: ast.AST) -> None:
     """Native libraries pass by Python's file functions."""
+    # An earlier cell may have made one.
+    mount_shortcuts()
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             node.value = MENTION.sub(behind_shortcut, node.value)
@@ -207,16 +240,40 @@ def mount(place: LakePath, point: str) -> None:
             for part in parts(place):
                 namespace.attach(folder / part, Path(point, part))
         mounted[point] = place
-        for shortcut in shortcuts.of_item(place):
-            patch_os()
-            _entered.pop(shortcut, None)
-            # One that must be downloaded waits for its first use, and so does the fault of a broken one.
-            with suppress(HostError):
-                if shortcuts.target(shortcut)[0]:
-                    through(shortcut, shortcut)
+        mount_shortcuts()
         for section in SECTIONS if point == DEFAULT else []:
             with suppress(FileExistsError):
                 (working_folder() / section).symlink_to(local(f"{DEFAULT}/{section}"))
+
+
+def mount_shortcuts() -> None:
+    """Takes in the new and forgets the gone.
+
+    One that must be downloaded waits for its first use, as does the fault of a broken one.
+    """
+    with _turn:
+        links = {
+            str(Path(point, PurePosixPath(link.path).relative_to(top.path))): link
+            for point, top in mounted.items()
+            for link in shortcuts.of_item(top)
+            if PurePosixPath(top.path) in PurePosixPath(link.path).parents
+        }
+        for known in (_shown, _served, _bare):
+            for point in known.keys() - links.keys():
+                del known[point]
+        new = {point: link for point, link in links.items() if point not in _shown}
+        _shown.update(new)
+        for link in new.values():
+            patch_os()
+            _entered.pop(link, None)
+            with suppress(HostError):
+                if shortcuts.target(link)[0]:
+                    through(link, link)
+        waiting = {point: link for point, link in new.items() if _stand_in or link not in _entered}
+        _served.update({} if _stand_in else on_demand.mount(waiting))
+        _bare.update({point: link for point, link in waiting.items() if point not in _served})
+        if _bare:
+            texts.translate(native_in_text)
 
 
 def unmount(point: str) -> None:
@@ -228,6 +285,7 @@ def unmount(point: str) -> None:
         else:
             for part in parts(place):
                 namespace.detach(Path(point, part))
+        mount_shortcuts()
 
 
 def parts(place: LakePath) -> list[str]:

@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 CLONE_NEWNS, CLONE_NEWUSER = 0x20000, 0x10000000
+MS_NOSUID, MS_NODEV = 2, 4
 MS_RDONLY, MS_REMOUNT, MS_BIND, MS_REC, MS_UNBINDABLE, MS_SLAVE = 1, 32, 1 << 12, 1 << 14, 1 << 17, 1 << 19
 MNT_DETACH = 2
 
@@ -78,6 +79,21 @@ def cover(folder: Path, point: Path) -> None:
     mount(None, point, MS_REMOUNT | MS_BIND | MS_RDONLY | kept)
 
 
+def cover_with_fuse(point: Path) -> int | None:
+    """The device on which to answer for the read-only mount, unless the system forbids it."""
+    try:
+        device = os.open("/dev/fuse", os.O_RDWR | os.O_NONBLOCK)
+    except OSError:
+        return None
+    options = f"fd={device},rootmode=40000,user_id={os.geteuid()},group_id={os.getegid()}"
+    try:
+        mount("muslin", point, MS_RDONLY | MS_NOSUID | MS_NODEV, "fuse", options)
+    except OSError:
+        os.close(device)
+        return None
+    return device
+
+
 def detach(point: Path) -> None:
     call("umount2", bytes(point), MNT_DETACH)
     with writable_root():
@@ -93,8 +109,9 @@ def writable_root() -> Iterator[None]:
         mount(None, "/", MS_REMOUNT | MS_BIND | MS_RDONLY)
 
 
-def mount(source: Path | str | None, target: Path | str, flags: int, kind: str = "") -> None:
-    call("mount", source and os.fsencode(source), os.fsencode(target), kind.encode(), ctypes.c_ulong(flags), None)
+def mount(source: Path | str | None, target: Path | str, flags: int, kind: str = "", options: str = "") -> None:
+    places = source and os.fsencode(source), os.fsencode(target)
+    call("mount", *places, kind.encode(), ctypes.c_ulong(flags), options.encode() or None)
 
 
 def call(function: str, *arguments: object) -> None:
