@@ -79,7 +79,10 @@ async fn place(call: Call, Path(path): Path<Segments>) -> Result {
     call.blocking(move |call| {
         let (root, rest) = wanted.split_once('/').unwrap_or((&wanted, ""));
         let found = call.host.item_root(&call.actor, &item, root)?.child(rest)?;
-        Ok(reply::ok(&json!({"onDisk": found.on_disk(), "refusal": found.check_writable().err().map(|it| it.message)})))
+        let (refusal, hint) = found.check_writable().err().map(|it| (it.message, it.hint)).unzip();
+        Ok(reply::ok(
+            &json!({"onDisk": found.on_disk(), "refusal": refusal, "hint": hint, "reserved": found.reserved()}),
+        ))
     })
     .await
 }

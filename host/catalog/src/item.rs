@@ -30,6 +30,8 @@ pub struct Item {
     pub aliases: Vec<String>,
     /// Where the definition came from, for messages.
     pub source: String,
+    /// The full path of the folder that it is, if its type reads that in place of a definition.
+    pub home: Option<std::path::PathBuf>,
     /// For the item's plugin, from `muslin.toml`.
     pub settings: Map<String, Value>,
     /// What the item's plugin keeps beside the definition.

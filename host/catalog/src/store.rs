@@ -97,6 +97,15 @@ impl Catalog {
         self.view.read().clone()
     }
 
+    /// Takes up what other processes have changed. It blocks.
+    pub fn refresh(&self) -> Result<()> {
+        let is_current = {
+            let (connection, seen) = &*self.connection.lock();
+            data_version(connection)? == *seen
+        };
+        if is_current { Ok(()) } else { self.change(|_| Ok(())) }
+    }
+
     /// Makes all of `work` happen, or none of it. Changes take turns, so what `work` checks stays true. It blocks.
     pub fn change<T, E: From<Error>>(&self, work: impl FnOnce(&mut Change) -> Result<T, E>) -> Result<T, E> {
         let (connection, seen) = &mut *self.connection.lock();

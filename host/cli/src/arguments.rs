@@ -101,6 +101,8 @@ pub struct Contributed {
     pub arguments: serde_json::Map<String, serde_json::Value>,
     /// Where it was typed.
     pub base: PathBuf,
+    /// The folder of the item that it works on.
+    pub source: Option<(PathBuf, Loading)>,
 }
 
 #[derive(Args, Deserialize, Serialize)]
@@ -311,7 +313,8 @@ impl Task {
             Self::Run(Run { folder, loading, .. }) | Self::Ls(Ls { folder: Some(folder), loading, .. }) => {
                 Some((folder, loading))
             }
-            Self::Ls(_) | Self::Query(_) | Self::Contributed(_) => None,
+            Self::Contributed(command) => command.source.as_mut().map(|(folder, loading)| (folder, loading)),
+            Self::Ls(_) | Self::Query(_) => None,
         }
     }
 }

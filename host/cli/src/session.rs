@@ -121,6 +121,7 @@ impl Session {
             let types = host.registry.recognised_types().map(|known| KnownType {
                 name: known.name.clone(),
                 aliases: known.aliases.clone(),
+                marker: known.marker.clone(),
                 // Nothing is seeded into the managed root, and a definition may have a folder of its name.
                 storage_roots: Vec::from_iter(
                     known.storage_roots.iter().filter(|it| Some(*it) != known.managed_root.as_ref()).cloned(),
@@ -146,8 +147,11 @@ impl Session {
         let (view, registry) = (self.host.catalog.view(), &self.host.registry);
         let is_queryable =
             |it: &&Arc<Item>| registry.item_type(&it.item_type).is_ok_and(|it| it.queryable || it.sessions);
-        match Vec::from_iter(view.scope(origin).all_named(name).into_iter().filter(is_queryable))[..] {
-            [only] => Ok(only.clone()),
+        let found = Vec::from_iter(view.scope(origin).all_named(name).into_iter().filter(is_queryable));
+        // Later stages repeat the names of a folder's own workspace.
+        let is_own = |it: &&&Arc<Item>| view.workspaces.get(&it.workspace_id).is_some_and(|it| it.origin().is_some());
+        match (&found[..], &Vec::from_iter(found.iter().filter(is_own))[..]) {
+            (&[only], _) | (_, &[&only]) => Ok(only.clone()),
             _ => view.scope(origin).named(name).cloned(),
         }
     }

@@ -15,6 +15,7 @@ pub mod formats;
 pub mod parallel;
 pub mod query;
 mod rows;
+pub mod steps;
 mod types;
 
 pub use delta::session::{MEMORY, machine_bytes};

@@ -3,9 +3,14 @@
 //! DataFusion either lowers names or matches them exactly. To ignore case and still keep it, each name gets one
 //! spelling, a column's if there is one, and the statement's words are respelled before it is parsed.
 
+mod frames;
 mod growth;
 mod guards;
 mod limits;
+mod row_wise;
+
+pub use frames::over_frames;
+pub use row_wise::{compute, tap};
 
 use crate::delta::session::{self, wait};
 use crate::{Context, Rows};
@@ -67,7 +72,7 @@ pub fn run(cx: &Context, sql: &str, tables: &[NamedTable], reads: &dyn Fn(&Direc
         return Err(Error::invalid(format!("parameters are not supported, and the query has `{parameter}`"))
             .with_hint("write the value into the query's text"));
     }
-    let session = session::new(config())?;
+    let session = session::new(config(), None)?;
     // Once to learn the tables, and again with their columns.
     let references = session.state().resolve_table_references(&parse(Spellings::default().respell(&tokens))?);
     let mut spellings = Spellings::default();
@@ -87,7 +92,11 @@ pub fn run(cx: &Context, sql: &str, tables: &[NamedTable], reads: &dyn Fn(&Direc
         let schema = reference.schema().map(|schema| spellings.of(schema));
         register(&session, schema.as_deref().unwrap_or(NO_SCHEMA), spellings.of(reference.table()), provider)?;
     }
-    let state = guards::guarded(&session, &cx.cancellation);
+    execute(cx, &session, statement, &aliases(&as_typed))
+}
+
+fn execute(cx: &Context, session: &SessionContext, statement: Statement, aliases: &[&str]) -> Result<Rows> {
+    let state = guards::guarded(session, &cx.cancellation);
     let plan = wait(cx, async {
         let plan = state.statement_to_plan(statement).await.map_err(invalid)?;
         let read_only = SQLOptions::new().with_allow_ddl(false).with_allow_dml(false).with_allow_statements(false);
@@ -99,7 +108,7 @@ pub fn run(cx: &Context, sql: &str, tables: &[NamedTable], reads: &dyn Fn(&Direc
     // Some operators start work as soon as they are executed, and a caller may want only the columns.
     let (schema, task) = (plan.schema(), session.task_ctx());
     let batches = futures::stream::once(async move { execute_stream(plan, task) }).try_flatten();
-    Ok(into_rows(cx, Box::pin(RecordBatchStreamAdapter::new(schema, batches)), &aliases(&as_typed)))
+    Ok(into_rows(cx, Box::pin(RecordBatchStreamAdapter::new(schema, batches)), aliases))
 }
 
 /// Draws the first `max_rows` rows as a table, and reads no further than it takes to know that there are more.

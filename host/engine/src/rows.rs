@@ -5,7 +5,8 @@
 //! chain on every core, a cache-sized batch at a time.
 
 use crate::Column;
-use arrow::array::{Int64Array, RecordBatch};
+use arrow::array::{BooleanArray, Int64Array, RecordBatch};
+use arrow::compute::filter_record_batch;
 use arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use muslin_error::{Error, Result};
 use parking_lot::Mutex;
@@ -157,9 +158,31 @@ impl Rows {
         Self::new(schema, parts).rejecting_to(self.bad_rows)
     }
 
+    /// Whether all its parts together weigh no more than this. It takes them only as far as it must.
+    pub(crate) fn weigh(mut self, bytes: u64) -> Result<(bool, Self)> {
+        let (mut taken, mut weight) = (Vec::new(), 0);
+        while weight <= bytes {
+            let Some(part) = self.parts.next().transpose()? else {
+                return Ok((true, Self { parts: Box::new(taken.into_iter()), ..self }));
+            };
+            weight += part.bytes;
+            taken.push(Ok(part));
+        }
+        Ok((false, Self { parts: Box::new(taken.into_iter().chain(self.parts)), ..self }))
+    }
+
     /// Pulls everything on the calling thread, in order.
     pub fn into_batches(self) -> Lazy<Batch> {
         Box::new(Part::chain(self.parts))
+    }
+}
+
+impl Batch {
+    /// `keep` has no nulls.
+    pub(crate) fn filtered(&self, keep: &BooleanArray) -> Result<Self> {
+        let origin =
+            if keep.has_false() { self.origin.select(keep.values().set_indices()) } else { self.origin.clone() };
+        Ok(Self { data: filter_record_batch(&self.data, keep).map_err(Error::failed)?, origin })
     }
 }
 

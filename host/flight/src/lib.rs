@@ -15,6 +15,7 @@ mod call;
 mod commands;
 mod encoding;
 mod exchange;
+mod frames;
 mod metadata;
 mod service;
 mod session;

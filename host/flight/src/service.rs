@@ -3,8 +3,8 @@
 use crate::actions::{self, Answer};
 use crate::call::Call;
 use crate::commands::decode;
-use crate::encoding;
 use crate::status::{status, unsupported};
+use crate::{encoding, frames};
 use arrow_flight::flight_service_server::FlightService;
 use arrow_flight::sql::Command;
 use arrow_flight::{
@@ -79,6 +79,9 @@ impl FlightService for Service {
 
     async fn do_get(&self, request: Request<Ticket>) -> Reply<Self::DoGetStream> {
         let (call, Ticket { ticket }) = self.admit(request)?;
+        if let Some(frame) = frames::redeem(&call, &ticket).map_err(status)? {
+            return frames::get(&call, &frame).map(Response::new).map_err(status);
+        }
         let command = decode(&ticket).map_err(status)?;
         let Some(statement) = call.statement(&command).map_err(status)? else {
             let batch = call.metadata(command).await.map_err(status)?;
@@ -92,7 +95,11 @@ impl FlightService for Service {
 
     async fn do_put(&self, request: Request<Streaming<FlightData>>) -> Reply<Self::DoPutStream> {
         let (call, mut messages) = self.admit(request)?;
-        let descriptor = messages.message().await?.and_then(|first| first.flight_descriptor).unwrap_or_default();
+        let first = messages.message().await?.unwrap_or_default();
+        let descriptor = first.flight_descriptor.clone().unwrap_or_default();
+        if let Some(frame) = frames::redeem(&call, &descriptor.cmd).map_err(status)? {
+            return frames::put(&call, frame, first, messages).await.map(|()| all_of([])).map_err(status);
+        }
         let command = decode(&descriptor.cmd).map_err(status)?;
         // A client that binds no parameters may still send an empty batch.
         if matches!(command, Command::CommandPreparedStatementUpdate(_) | Command::CommandStatementUpdate(_)) {

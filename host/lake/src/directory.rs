@@ -25,6 +25,7 @@ pub struct Directory {
     pub(crate) prefix: String,
     /// Why nothing may be written through this handle.
     pub(crate) read_only: Option<Arc<Error>>,
+    pub(crate) reserved: Option<Arc<[crate::Reserved]>>,
     pub(crate) links: Option<Arc<Links>>,
     pub(crate) sight: Option<Arc<Sight>>,
     /// The shortcut that it was reached through, and the prefix of that one's target.
@@ -230,6 +231,7 @@ impl Directory {
         let mut changes = Changes::default();
         let result = paths.iter().map(AsRef::as_ref).try_for_each(|path| match self.resolve(path)?.is_empty() {
             _ if let Some((target, rest)) = self.beyond(path)? => target.remove(&[rest]),
+            _ if let Err(refusal) = self.refuse_reserved(&self.resolve(path)?, true) => Err(refusal),
             true => self.remove(&Vec::from_iter(self.entries("", false)?.into_iter().map(|entry| entry.path))),
             false => self.turn(&mut changes).remove(self, path, true).map(drop),
         });
@@ -253,13 +255,11 @@ impl Directory {
     }
 
     pub(crate) fn top(&self) -> Self {
-        let Self { top, read_only, links, sight, alias, .. } = self;
-        let (read_only, links, sight, alias) = (read_only.clone(), links.clone(), sight.clone(), alias.clone());
-        Self { top: top.clone(), prefix: String::new(), read_only, links, sight, alias }
+        Self { prefix: String::new(), ..self.clone() }
     }
 
     pub fn check_writable(&self) -> Result<()> {
-        self.writable_backing().map(drop)
+        self.writable_backing().and(self.refuse_reserved(&self.prefix, false))
     }
 
     /// Fails if the handle is read-only.
@@ -279,7 +279,8 @@ impl Directory {
         if self.writable_backing()?.is_some() {
             return Err(crate::remote::only_whole_files(&self.label(path)));
         }
-        Ok((self.top(), self.resolve(path)?))
+        let full = self.resolve(path)?;
+        self.refuse_reserved(&full, false).map(|()| (self.top(), full))
     }
 
     pub(crate) fn source(&self) -> Option<&Source> {
@@ -343,7 +344,15 @@ impl Top {
 
 impl From<Top> for Directory {
     fn from(top: Top) -> Self {
-        Self { top: Arc::new(top), prefix: String::new(), read_only: None, links: None, sight: None, alias: None }
+        Self {
+            top: Arc::new(top),
+            prefix: String::new(),
+            read_only: None,
+            reserved: None,
+            links: None,
+            sight: None,
+            alias: None,
+        }
     }
 }
 

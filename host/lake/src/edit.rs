@@ -74,6 +74,7 @@ impl Edit<'_> {
             return if may_go { backing.remove(directory, &[path]).map(|()| true) } else { Ok(false) };
         }
         let (top, full) = directory.writable(path)?;
+        top.refuse_reserved(&full, recursive)?;
         if !top.unlink(&full, recursive)? {
             return Ok(false);
         }
@@ -98,6 +99,7 @@ impl Edit<'_> {
     pub fn rename(&mut self, source: (&Directory, &str), target: (&Directory, &str)) -> Result<bool> {
         let ((from_top, from), (top, to)) = (source.0.writable(source.1)?, target.0.writable(target.1)?);
         from_top.refuse_links(&from).and(top.refuse_links(&to))?;
+        from_top.refuse_reserved(&from, true).and(top.refuse_reserved(&to, true))?;
         let absent = || from_top.failure(&from, &ErrorKind::NotFound.into());
         let is_folder = from_top.entry(&from)?.ok_or_else(absent)?.is_directory;
         let lower = |top: &Directory, path| {

@@ -19,6 +19,7 @@ mod path;
 mod publish;
 mod recent;
 mod remote;
+mod reserved;
 mod staging;
 mod store;
 mod system;
@@ -33,6 +34,7 @@ pub use links::{Linker, Place, Sight, within};
 pub use listing::Keys;
 pub use node::{Node, Note};
 pub use remote::{Object, Remote};
+pub use reserved::Reserved;
 pub use staging::{FileWriter, Staging};
 
 use muslin_error::{OrFail, Result};

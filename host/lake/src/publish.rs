@@ -61,6 +61,7 @@ impl Directory {
         for (path, file) in files {
             check()?;
             let path = self.resolve(path)?;
+            self.refuse_reserved(&path, false)?;
             self.shared().spellings.lock().claim(&top, &path, false, &mut claims)?;
             ready.push((path, file.for_linking(self.staging(), check)?));
         }

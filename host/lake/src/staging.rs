@@ -44,7 +44,7 @@ impl Staging {
         Directory::temporary(self.temporary_folder()?, label, self)
     }
 
-    pub(crate) fn temporary_folder(&self) -> Result<tempfile::TempDir> {
+    pub fn temporary_folder(&self) -> Result<tempfile::TempDir> {
         tempfile::tempdir_in(&self.0.path).or_fail("cannot make a scratch folder")
     }
 

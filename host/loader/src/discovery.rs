@@ -1,6 +1,7 @@
 //! Finds the items of a Git folder, at any depth, and reads their definitions.
 //!
 //! A folder is an item if it has a metadata file of any generation, or else is named `name.Type` for a known type.
+//! One that has a type's marker is an item too, which owns no files.
 //! Each file belongs to the nearest item above it. Symbolic links are not followed.
 
 use crate::KnownType;
@@ -86,9 +87,12 @@ pub fn discover(root: &Path, shown: &Path, types: &[KnownType], data_folders: &[
             walk.skip_current_dir();
         } else {
             let source = shown.join(relative(path, root)).display().to_string();
-            if let Some(item) = identify(path, source.trim_end_matches(['/', '\\']), types) {
+            let source = source.trim_end_matches(['/', '\\']);
+            if let Some(item) = identify(path, source, types) {
                 around.push((path.to_owned(), found.len()));
                 found.push(item.into());
+            } else if around.is_empty() {
+                found.extend(marked(path, source, types).map(Into::into));
             }
         }
     }
@@ -154,6 +158,13 @@ fn identify(folder: &Path, source: &str, types: &[KnownType]) -> Option<Item> {
         Ok(None) => KnownType::find(types, suffix).map(|_| item(name, suffix)),
         Err(fault) => Some(Item { fault: Some(fault), ..item(name, suffix) }),
     }
+}
+
+fn marked(folder: &Path, source: &str, types: &[KnownType]) -> Option<Item> {
+    let known = types.iter().find(|it| it.marker.as_ref().is_some_and(|marker| folder.join(marker).is_file()))?;
+    let home = folder.canonicalize().ok()?;
+    let (name, item_type) = (home.file_name()?.to_string_lossy().into_owned(), known.name.clone());
+    Some(Item { name, item_type, source: source.to_owned(), home: Some(home), ..Item::default() })
 }
 
 pub fn has_metadata(folder: &Path) -> bool {

@@ -36,6 +36,7 @@ use std::path::{Path, PathBuf};
 pub struct KnownType {
     pub name: String,
     pub aliases: Vec<String>,
+    pub marker: Option<String>,
     pub storage_roots: Vec<String>,
     pub companions: Vec<String>,
 }

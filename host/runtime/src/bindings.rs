@@ -17,6 +17,7 @@ mod generated {
             "muslin:plugin/files.directory": muslin_lake::Directory,
             "muslin:plugin/files.file": muslin_lake::File,
             "muslin:plugin/files.file-writer": muslin_lake::FileWriter,
+            "muslin:plugin/frames.frame": muslin_engine::delta::Frame,
             "muslin:plugin/http.body": crate::imports::ResponseBody,
             "muslin:plugin/managed.connection": muslin_managed::Connection,
             "muslin:plugin/managed.execution": muslin_managed::Execution,

@@ -14,6 +14,7 @@ use std::sync::Arc;
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Command {
+    /// One with a space is a subcommand of the command that its first word names.
     pub name: String,
     pub about: String,
     #[serde(default)]
@@ -29,6 +30,9 @@ pub struct Argument {
     pub form: ArgumentForm,
     /// The plugin is handed the folder that it names.
     pub folder: Option<FolderUse>,
+    /// It names the folder of an item of this type, which has a `marker`. The host loads that folder, and the plugin is
+    /// handed the item's id.
+    pub item: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Deserialize, Eq, PartialEq)]
@@ -57,7 +61,7 @@ impl Host {
     pub async fn command(
         self: &Arc<Self>,
         actor: &Actor,
-        (name, arguments): (String, Map<String, Value>),
+        (name, mut arguments): (String, Map<String, Value>),
         base: &Path,
     ) -> Result<(String, Option<Error>)> {
         let found = self.registry.commands().find(|(_, it)| it.name == name);
@@ -76,6 +80,17 @@ impl Host {
                     .push((name.clone(), if folder == FolderUse::Read { opened.read_only(refusal) } else { opened }));
             }
         }
+        let (view, mut subject) = (self.catalog.view(), crate::stand_in_for(None));
+        for Argument { name, item, .. } in &declared.arguments {
+            let Some((typed, item_type)) = arguments.get(name).and_then(Value::as_str).zip(item.as_ref()) else {
+                continue;
+            };
+            let (home, scope) = (base.join(typed).canonicalize().ok(), view.scope(actor.project.origin.as_deref()));
+            let found = scope.items().find(|it| it.item_type == *item_type && home.is_some() && it.home == home);
+            subject =
+                found.ok_or_else(|| Error::invalid(format!("`{typed}` was not loaded as a {item_type}")))?.clone();
+            arguments.insert(name.clone(), subject.id.to_string().into());
+        }
         let run = |caller: Caller| async move {
             let mut instance = Instance::new(&caller, &plugin).await?;
             let handles = folders.into_iter().map(|(name, it)| Ok((name, instance.store.data_mut().give(it)?)));
@@ -83,6 +98,6 @@ impl Host {
             let ending = call!(instance, command.call_run(&name, &arguments, &handles))?;
             Ok((ending.text, ending.error.map(Into::into)))
         };
-        self.visit(actor, &crate::stand_in_for(None), run).await
+        self.visit(actor, &subject, run).await
     }
 }

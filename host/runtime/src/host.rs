@@ -65,6 +65,7 @@ pub struct Host {
     /// Each item that shows another's table, with that table.
     pub(crate) consumed: Mutex<HashSet<(Uuid, Dataset)>>,
     pub(crate) locks: crate::imports::Locks,
+    pub tickets: crate::imports::Tickets,
 }
 
 /// On whose behalf a job runs, and what its connections are bound to. Its children inherit both.
@@ -102,6 +103,7 @@ impl Host {
             trails: Mutex::default(),
             consumed: Mutex::default(),
             locks: Default::default(),
+            tickets: Default::default(),
         })
     }
 

@@ -118,7 +118,7 @@ pub(crate) struct State {
     pub outbound: Outbound,
     pub session: HttpSession,
     pub spares: Arc<Spares>,
-    pub locks: Vec<tokio::sync::OwnedMutexGuard<()>>,
+    pub locks: Vec<(tokio::sync::OwnedMutexGuard<()>, std::fs::File)>,
     /// Whether it has used any capability but the clock.
     has_reached_out: Cell<bool>,
     log: Log,

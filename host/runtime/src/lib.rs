@@ -58,6 +58,7 @@ pub use grants::{Capability, HostPattern, Limits};
 pub use happenings::{log_writes, may_see};
 pub use host::{Actor, Host, Services};
 pub use imports::Callbacks;
+pub use imports::TICKET_PREFIX;
 pub use manifest::{Creation, DefinitionCall, ItemService, ItemType, JobType, Manifest, Route};
 pub use names::item_in_path;
 pub use outbound::{EmulatedBody, Emulator};

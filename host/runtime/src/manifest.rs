@@ -85,6 +85,8 @@ pub struct ItemType {
     /// Other spellings that Git folders use.
     #[serde(default)]
     pub aliases: Vec<String>,
+    /// A folder that has a file of this name is an item of this type. It has no definition: its plugin reads the folder.
+    pub marker: Option<String>,
     /// Its segment in Fabric's API, after `/v1/workspaces/{id}/`.
     pub collection: Option<String>,
     #[serde(default)]

@@ -7,7 +7,7 @@ use crate::shortcuts::Hops;
 use crate::{Actor, Host, ItemType};
 use muslin_catalog::{Item, Role};
 use muslin_error::{Error, ErrorKind, Result};
-use muslin_lake::{Directory, Sight, within};
+use muslin_lake::{Directory, Reserved, Sight, within};
 use serde::Deserialize;
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -21,6 +21,16 @@ struct Grant {
     workspaces: Vec<(Uuid, Role)>,
     granted: Vec<String>,
     hidden: Vec<String>,
+}
+
+/// The key of an item's record of the paths that only the record's plugin writes.
+pub(crate) const RESERVED: &str = "$reserved";
+
+#[derive(Deserialize)]
+struct Reservation {
+    /// Each starts with a storage root.
+    paths: Vec<String>,
+    hint: String,
 }
 
 impl Host {
@@ -76,6 +86,24 @@ impl Host {
         !self.grants(actor, item).is_empty()
     }
 
+    /// What the plugins other than `asker` have reserved in a storage root. One that is left out reserves nothing.
+    pub(crate) fn reserved(&self, item: &Item, root: &str, asker: Option<&str>) -> Vec<Reserved> {
+        let (view, mut all) = (self.catalog.view(), Vec::new());
+        for name in self.registry.plugins.iter().map(|it| it.manifest.name.as_str()).filter(|it| Some(*it) != asker) {
+            let found = view.record(item.id, name, RESERVED).and_then(|it| Reservation::deserialize(it).ok());
+            for Reservation { paths, hint } in found.iter() {
+                let inside = paths.iter().filter_map(|path| within(root, path));
+                let writer = format!("the plugin `{name}`");
+                all.extend(inside.map(|path| Reserved {
+                    path: path.into(),
+                    writer: writer.clone(),
+                    hint: hint.clone(),
+                }));
+            }
+        }
+        all
+    }
+
     /// A Contributor gets it whole, and a Viewer what data access roles grant.
     pub(crate) fn as_roles_allow(&self, actor: &Actor, item: &Item, root: &str, whole: Directory) -> Result<Directory> {
         let Err(refusal) = self.catalog.view().require(&actor.principal, item.workspace_id, Role::Contributor).cloned()
@@ -84,7 +112,7 @@ impl Host {
                 true => {
                     whole.read_only(Error::denied(format!("`{item}/{root}` is read-only: only the item writes there")))
                 }
-                false => whole,
+                false => whole.with_reserved(self.reserved(item, root, None)),
             });
         };
         let grants = self.grants(actor, item);

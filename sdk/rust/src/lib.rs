@@ -26,6 +26,7 @@ pub mod control;
 mod error;
 #[doc(hidden)]
 pub mod export;
+pub mod frames;
 pub mod http;
 pub mod jobs;
 pub mod json;
@@ -136,11 +137,13 @@ pub mod databases {
 pub mod files {
     pub use crate::wit::files::{ArchiveFormat, Codec, Directory, Entry, File, FileWriter, Level, pack, scratch};
     pub use crate::wit::lake::open as open_item_root;
-    pub use crate::wit::stand_ins::open as open_stand_in;
+    pub use crate::wit::stand_ins::{home, open as open_stand_in};
 }
 
 /// Where data has been seen to move.
 pub mod lineage {
+    pub use crate::wit::lineage::{forget_reads, pause};
+
     /// Without those of which the principal's roles hide any part.
     pub fn edges() -> crate::Result<Vec<serde_json::Value>> {
         serde_json::from_str(&crate::wit::lineage::edges()?).map_err(crate::Error::failed)
@@ -195,8 +198,8 @@ pub mod stores {
 pub mod tables {
     pub use crate::bindings::language::exports::muslin::plugin::language::Table as QueryableTable;
     pub use crate::wit::tables::{
-        Description, NamedTable, Optimization, Optimized, Removal, Revision, Version, WriteMode, Written, describe,
-        optimize, query, revise, scan, vacuum, write,
+        Description, NamedTable, Optimization, Optimized, Removal, Revision, TableHealth, Version, WriteMode, Written,
+        describe, health, optimize, query, revise, scan, select, vacuum, write,
     };
 }
 

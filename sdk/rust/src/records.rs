@@ -8,6 +8,10 @@ use serde_json::Value;
 
 pub use wit::lock;
 
+/// An item's record `{"paths": [...], "hint": "..."}`: only this plugin then writes at or under those paths, which
+/// start with a storage root.
+pub const RESERVED: &str = "$reserved";
+
 /// The owner of what belongs to no item or workspace.
 pub const TENANT: &str = "";
 

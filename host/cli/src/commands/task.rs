@@ -44,7 +44,7 @@ impl Errand {
 
 pub async fn perform_anywhere(settings: &Settings, mut task: Task) -> Result<()> {
     // A plugin's command may need no state, and should then leave none.
-    let is_stateless = matches!(task, Task::Contributed(_)) && !settings.data_dir.exists();
+    let is_stateless = matches!(&task, Task::Contributed(it) if it.source.is_none()) && !settings.data_dir.exists();
     let scratch = is_stateless.then(|| settings.with_scratch(Path::new("."))).transpose()?;
     let settings = scratch.as_ref().map_or(settings, |(settings, _)| settings);
     match &mut task {
@@ -76,6 +76,9 @@ pub async fn perform_anywhere(settings: &Settings, mut task: Task) -> Result<()>
 impl Invocation {
     pub async fn perform(&self, Errand { mut task, principal, environment }: Errand) -> Result<()> {
         let host = &self.session.host;
+        if let Task::Contributed(command) = &mut task {
+            command.widen_source(&host.catalog.view());
+        }
         let (project, setup) = match task.source() {
             Some((folder, loading)) => self.load(folder, loading, environment).await?,
             None => (host.project(), Vec::new()),

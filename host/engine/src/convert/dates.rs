@@ -47,12 +47,20 @@ fn parse(text: &str, own: &Pattern, other: &Pattern, style: &Style) -> Result<Da
     let text = text.trim();
     let time = if own.is_declared {
         own.format.parse(text)
+    } else if style.is_plain && starts_with_day_or_month(text) {
+        return Err(Fault::Malformed);
     } else if other.is_declared {
         other.format.parse(text).or_else(|_| DateTime::parse(text, style.culture))
     } else {
         DateTime::parse(text, style.culture)
     };
     time.or(Err(Fault::Malformed))
+}
+
+fn starts_with_day_or_month(text: &str) -> bool {
+    let rest = text.trim_start_matches(|it: char| it.is_ascii_digit());
+    let next = rest.trim_start_matches(['/', '.', '-', ' ']);
+    (1..=2).contains(&(text.len() - rest.len())) && next.starts_with(|it: char| it.is_ascii_digit())
 }
 
 fn micros(time: NaiveDateTime, style: &Style) -> Result<i64, Fault> {

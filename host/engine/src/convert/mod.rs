@@ -78,6 +78,22 @@ pub fn project(rows: Rows, columns: &[ProjectedColumn], conversion: &Conversion)
     Ok(rows.map(schema, move |batch| projection.apply(batch)))
 }
 
+/// With each column in the one Arrow type of its [`DataType`].
+pub(crate) fn plain(rows: Rows) -> Result<Rows> {
+    let field = |field: &Arc<Field>| match DataType::of(field) {
+        DataType::Other(_) => Ok(Field::new(field.name(), field.data_type().clone(), true)),
+        known => known.field(field.name()),
+    };
+    let schema = Arc::new(Schema::new(rows.schema.fields().iter().map(field).collect::<Result<Vec<_>>>()?));
+    if schema == rows.schema {
+        return Ok(rows);
+    }
+    Ok(rows.map(schema.clone(), move |Batch { data, origin }| {
+        let arrays = data.columns().iter().zip(schema.fields()).map(|(array, to)| canonical(array, to.data_type()));
+        Ok(Batch { data: batch_of(&schema, arrays.collect::<Result<_>>()?, data.num_rows())?, origin })
+    }))
+}
+
 struct Plan {
     source: ValueSource,
     /// The source's name for the column, which is the one to look for in the file.

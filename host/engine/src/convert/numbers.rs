@@ -164,7 +164,7 @@ fn invariant(text: &str, style: &Style) -> Result<String, Fault> {
         unsigned.split_at(unsigned.find(|c: char| !c.is_ascii_digit() && !is_group(c)).unwrap_or(unsigned.len()));
     let mut groups = whole.split(is_group);
     let first = groups.next().unwrap_or_default();
-    let may_lead = (1..=3).contains(&first.len()) && !first.starts_with('0');
+    let may_lead = !style.is_plain && (1..=3).contains(&first.len()) && !first.starts_with('0');
     let fraction = rest.strip_prefix(style.culture.decimal_separator());
     let tail = fraction.unwrap_or(rest);
     if !groups.all(|group| may_lead && group.len() == 3) || !tail.chars().all(|c| "0123456789eE+-".contains(c)) {

@@ -9,6 +9,8 @@ pub(crate) struct Style {
     pub(super) allow_truncation: bool,
     pub(super) boolean_as_number: bool,
     pub(super) culture: &'static Culture,
+    /// Whether text fails if cultures differ on what it means.
+    pub(super) is_plain: bool,
     pub(super) timestamp: Pattern,
     pub(super) date: Pattern,
     pub(super) time: Pattern,
@@ -23,7 +25,9 @@ pub(super) struct Pattern {
 
 impl Style {
     pub fn new(conversion: &Conversion) -> Result<Self> {
-        let culture = Culture::named(conversion.culture.as_deref().unwrap_or_default()).map_err(Error::unsupported)?;
+        let name = conversion.culture.as_deref().unwrap_or_default();
+        let is_plain = name == "plain";
+        let culture = Culture::named(if is_plain { "" } else { name }).map_err(Error::unsupported)?;
         let pattern = |declared: &Option<String>, default: &str| {
             let declared = declared.as_deref().filter(|format| !format.is_empty());
             let format = match declared {
@@ -36,6 +40,7 @@ impl Style {
             allow_truncation: conversion.allow_truncation,
             boolean_as_number: conversion.boolean_as_number,
             culture,
+            is_plain,
             timestamp: pattern(&conversion.date_time_format, "yyyy-MM-dd HH:mm:ss.fffffff")?,
             date: pattern(&conversion.date_format, "yyyy-MM-dd")?,
             time: pattern(&conversion.time_format, "HH:mm:ss.FFFFFFF")?,

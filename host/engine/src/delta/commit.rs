@@ -26,11 +26,13 @@ pub(super) struct Publication<'a> {
     had_folder: bool,
     /// Those that no commit names.
     paths: HashMap<Uuid, String>,
+    /// For the commit's entry in the history.
+    pub notes: Vec<(String, String)>,
 }
 
 impl<'a> Publication<'a> {
     pub fn new(log: &'a Log) -> Result<Self> {
-        Ok(Self { log, had_folder: log.directory.entry("")?.is_some(), paths: HashMap::new() })
+        Ok(Self { log, had_folder: log.directory.entry("")?.is_some(), paths: HashMap::new(), notes: Vec::new() })
     }
 
     /// Publishes those of `files` that are not in place yet.
@@ -71,7 +73,8 @@ impl<'a> Publication<'a> {
             })
         }));
         // The caller tries again, since delta-rs would fail on most conflicts and redefine a table that was just made.
-        let commit = CommitBuilder::default().with_actions(actions).with_max_retries(0);
+        let notes = self.notes.iter().map(|(name, text)| (name.clone(), text.as_str().into())).collect();
+        let commit = CommitBuilder::default().with_actions(actions).with_app_metadata(notes).with_max_retries(0);
         let commit =
             commit.build(table.map(|table| &table.snapshot as &dyn TableReference), self.log.store.clone(), operation);
         cx.check()?;

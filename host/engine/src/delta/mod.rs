@@ -16,8 +16,10 @@ mod confined;
 mod conform;
 mod features;
 mod folders;
+mod frame;
 mod layout;
 mod log;
+mod matching;
 mod optimize;
 mod partition;
 mod plan;
@@ -27,7 +29,7 @@ mod revise;
 mod schema;
 pub(crate) mod session;
 mod snapshot;
-mod spill;
+pub(crate) mod spill;
 mod stage;
 mod stats;
 mod upsert;
@@ -35,16 +37,19 @@ mod vacuum;
 mod write;
 mod z_order;
 
+pub use frame::{Frame, WeakFrame};
+pub use matching::select;
 pub use optimize::{Optimization, Optimized, optimize};
 pub use read::RowGroup;
 pub use replica::replicate;
-pub use revise::{Removal, Revision, revise};
+pub use revise::{Addition, Removal, Revision, revise};
 pub use snapshot::Snapshot;
 pub use vacuum::vacuum;
 pub use write::write;
 
 use crate::{Column, Context, Rows};
 use delta_kernel::table_properties::TableProperties;
+use deltalake_core::kernel::LogicalFileView;
 use layout::Layout;
 use log::Log;
 use muslin_error::Result;
@@ -98,6 +103,23 @@ pub fn describe(cx: &Context, table: &Directory) -> Result<Option<Description>> 
         (metadata.partition_columns().to_vec(), retention.unwrap_or(DEFAULT_RETENTION));
     let properties = metadata.configuration().clone().into_iter().collect();
     Ok(Some(Description { version, columns, partition_columns, retention, properties }))
+}
+
+pub struct Health {
+    pub version: u64,
+    /// `None` if the log lacks a file's count.
+    pub rows: Option<u64>,
+    pub files: u64,
+    pub bytes: u64,
+}
+
+/// None if there is no table.
+pub fn health(cx: &Context, table: &Directory) -> Result<Option<Health>> {
+    let Some(table) = Log::new(table)?.latest(cx)? else { return Ok(None) };
+    let (version, files) = (table.snapshot.version(), table.entries()?);
+    let deleted = |file: &LogicalFileView| file.deletion_vector_descriptor().map_or(0, |it| it.cardinality as u64);
+    let rows = files.iter().map(|it| Some((it.num_records()? as u64).saturating_sub(deleted(it)))).sum();
+    Ok(Some(Health { version, rows, files: files.len() as u64, bytes: files.iter().map(|it| it.size() as u64).sum() }))
 }
 
 /// The rows of one version, oldest file first.

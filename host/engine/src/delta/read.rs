@@ -14,6 +14,7 @@ use muslin_lake::File;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Type;
+use parquet::file::metadata::RowGroupMetaData;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -53,6 +54,7 @@ pub(super) fn rows(cx: &Context, layout: &Layout, columns: &[usize], files: Vec<
 }
 
 /// One row group of a file, whose columns can be read one at a time.
+#[derive(Clone)]
 pub struct RowGroup {
     /// Without the deleted ones.
     pub rows: u64,
@@ -74,6 +76,21 @@ impl RowGroup {
             Self { rows, source: source.clone(), footer: footer.clone(), number, first_row }
         });
         Ok(groups.collect())
+    }
+
+    /// A part for each, of at least one byte.
+    pub(super) fn stream(groups: Vec<Self>, layout: &Layout, columns: &[usize]) -> Rows {
+        let wanted = Wanted::new(layout, columns);
+        let schema = wanted.logical.clone();
+        let parts = groups.into_iter().map(move |Self { source, footer, number, first_row, .. }| {
+            Ok(Opened::new(source, footer, wanted.clone()).part(number, first_row))
+        });
+        Rows::of_row_groups(schema, parts)
+    }
+
+    /// Its file and its footer, if every row that is stored there is live.
+    pub(super) fn stored(&self) -> Option<(&File, &RowGroupMetaData)> {
+        self.source.live.is_none().then(|| (&self.source.file, self.footer.metadata().row_group(self.number)))
     }
 
     pub(super) fn column(&self, layout: &Layout, column: usize) -> Result<Vec<ArrayRef>> {
@@ -112,14 +129,21 @@ impl Opened {
     fn parts(self: Arc<Self>) -> impl Iterator<Item = Part> {
         let mut next_row = 0;
         (0..self.footer.metadata().num_row_groups()).map(move |group| {
-            let (file, first_row, metadata) = (self.clone(), next_row, self.footer.metadata().row_group(group));
-            next_row += metadata.num_rows() as usize;
-            // Dictionaries can shrink a value to a few bits, which says little of the work that it makes.
-            let bytes =
-                metadata.total_byte_size().max(metadata.num_rows().saturating_mul(metadata.num_columns() as i64 * 4));
-            let batches = std::iter::once_with(move || file.batches(group, first_row)).flat_map(flatten);
-            Part { bytes: bytes as u64, batches: Box::new(batches) }
+            let first_row = next_row;
+            next_row += self.footer.metadata().row_group(group).num_rows() as usize;
+            self.clone().part(group, first_row)
         })
+    }
+
+    fn part(self: Arc<Self>, group: usize, first_row: usize) -> Part {
+        let metadata = self.footer.metadata().row_group(group);
+        let is_read = |(leaf, _): &(usize, _)| self.mask.leaf_included(*leaf);
+        // Dictionaries can shrink a value to a few bits, which says little of the work that it makes.
+        let chunks = metadata.columns().iter().enumerate().filter(is_read);
+        let sizes = chunks.map(|(_, chunk)| chunk.uncompressed_size().max(metadata.num_rows().saturating_mul(4)));
+        let bytes = sizes.fold(1, i64::saturating_add) as u64;
+        let batches = std::iter::once_with(move || self.batches(group, first_row)).flat_map(flatten);
+        Part { bytes, batches: Box::new(batches) }
     }
 
     fn batches(self: Arc<Self>, group: usize, mut next_row: usize) -> Result<impl Iterator<Item = Result<Batch>>> {

@@ -3,7 +3,7 @@
 use super::commit::{self, Publication};
 use super::log::Log;
 use super::plan::Plan;
-use super::{WriteMode, Written, features, stage, upsert, write};
+use super::{Frame, WriteMode, Written, features, matching, stage, write};
 use crate::{Context, Rows};
 use deltalake_core::kernel::Action;
 use muslin_error::{Error, Result};
@@ -13,8 +13,14 @@ pub enum Removal {
     Nothing,
     /// The columns go too.
     All,
-    /// The rows that equal one of these in its columns. No two of these are alike.
+    /// The rows that equal one of these in its columns.
     Matching(Rows),
+}
+
+pub enum Addition {
+    Rows(Rows),
+    /// The table takes over its files, if they fit.
+    Frame(Frame),
 }
 
 pub struct Revision {
@@ -22,7 +28,7 @@ pub struct Revision {
     pub based_on: Option<u64>,
     pub removed: Removal,
     /// The columns that the table lacks are added to it.
-    pub added: Rows,
+    pub added: Addition,
     pub partition_columns: Vec<String>,
     pub properties: Vec<(String, String)>,
 }
@@ -38,15 +44,24 @@ pub fn revise(cx: &Context, directory: &Directory, revision: Revision) -> Result
         return Err(outrun());
     }
     let mode = if matches!(removed, Removal::All) { WriteMode::Overwrite } else { WriteMode::Append };
-    let plan = Plan::widening(snapshot, &added.schema, &mode, &partition_columns, properties);
+    let schema = match &added {
+        Addition::Rows(rows) => rows.schema.clone(),
+        Addition::Frame(frame) => frame.schema(),
+    };
+    let plan = Plan::widening(snapshot, &schema, &mode, &partition_columns, properties.clone());
     let Plan { layout, mut actions, .. } = plan.map_err(|error| error.within(log.subject()))?;
-    let (mut publication, mut files) = (Publication::new(&log)?, stage::files(cx, &layout, added)?);
+    let mut publication = Publication::new(&log)?;
+    publication.notes = properties;
+    let mut files = match added {
+        Addition::Rows(rows) => stage::files(cx, &layout, rows)?,
+        Addition::Frame(frame) => frame.files(cx, &layout)?,
+    };
     let rows = files.iter().map(|it| it.rows).sum();
     let (mode, gone) = match (removed, &table) {
         (Removal::All, Some(table)) => (mode, table.entries()?),
         (Removal::Matching(keys), Some(table)) => {
             let names = Vec::from_iter(keys.schema.fields().iter().map(|it| it.name().clone()));
-            let (kept, gone) = upsert::Source::new(cx, &layout, keys, &names)?.subtract(cx, &layout, table)?;
+            let (kept, gone) = matching::subtract(cx, &layout, table, keys)?;
             let mode = WriteMode::Upsert(names);
             features::check(&table.snapshot, &mode)?;
             files.extend(kept);

@@ -17,6 +17,7 @@ use muslin_error::{OrFail, Result};
 use muslin_lake::Directory;
 use percent_encoding::percent_decode_str;
 use std::collections::HashMap;
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 pub(crate) use super::log::wait;
@@ -25,10 +26,12 @@ pub(crate) use super::log::wait;
 pub static MEMORY: LazyLock<Arc<dyn MemoryPool>> =
     LazyLock::new(|| Arc::new(GreedyMemoryPool::new(machine_bytes() / 2)));
 
-pub(crate) fn new(config: SessionConfig) -> Result<SessionContext> {
+/// Without a folder to `spill` into, what passes the memory limit fails.
+pub(crate) fn new(config: SessionConfig, spill: Option<&Path>) -> Result<SessionContext> {
     const STARTING: &str = "cannot start the query engine";
-    let no_disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);
-    let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(no_disk).with_memory_pool(MEMORY.clone());
+    let mode = spill.map_or(DiskManagerMode::Disabled, |folder| DiskManagerMode::Directories(vec![folder.into()]));
+    let disk = DiskManagerBuilder::default().with_mode(mode);
+    let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(disk).with_memory_pool(MEMORY.clone());
     let runtime = runtime.build_arc().or_fail(STARTING)?;
     runtime.deregister_object_store(ObjectStoreUrl::local_filesystem().as_ref()).or_fail(STARTING)?;
     Ok(SessionContext::new_with_config_rt(config, runtime))
@@ -50,7 +53,7 @@ pub(crate) fn open(cx: &Context, session: &SessionContext, table: &Directory) ->
 
 /// For each file that has a deletion vector, which rows are left. delta-rs decodes them only through a session.
 pub(super) fn live_rows(cx: &Context, table: &Table) -> Result<HashMap<String, BooleanBuffer>> {
-    let session = new(SessionConfig::new())?;
+    let session = new(SessionConfig::new(), None)?;
     let (provider, state) = (provider(&session, table)?, session.state());
     let vectors = wait(cx, provider.deletion_vectors(&state))?.map_err(|error| table.log.failure(error))?;
     let root = table.log.root();

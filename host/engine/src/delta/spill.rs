@@ -14,7 +14,7 @@ use std::ops::Range;
 const SPILLING: &str = "cannot set rows aside";
 
 /// An encoded batch. Encoding is apart from writing so that any thread can do it.
-pub(super) struct Piece(Vec<u8>);
+pub(crate) struct Piece(Vec<u8>);
 
 impl Piece {
     pub fn new(batch: &RecordBatch) -> Result<Self> {
@@ -27,7 +27,7 @@ impl Piece {
     }
 }
 
-pub(super) struct SpillWriter {
+pub(crate) struct SpillWriter {
     output: FileWriter,
     size: u64,
     buckets: Vec<Vec<Range<u64>>>,
@@ -54,7 +54,7 @@ impl SpillWriter {
 }
 
 #[derive(Clone)]
-pub(super) struct Bucket {
+pub(crate) struct Bucket {
     file: File,
     pieces: Vec<Range<u64>>,
 }

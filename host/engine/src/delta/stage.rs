@@ -3,18 +3,22 @@
 use super::conform::{self, Matching};
 use super::layout::{self, Layout};
 use super::partition::{self, PartitionValues};
-use super::read::DataFile;
+use super::read::{self, DataFile};
 use super::spill::Bucket;
 use super::stats;
 use crate::formats::parquet_writer::{Encoder, ParquetFile, RowGroup, SHARE_BYTES};
 use crate::{Batch, Context, Origin, Part, Rows, parallel};
 use arrow::datatypes::SchemaRef;
 use muslin_error::{Error, Result};
+use muslin_lake::File;
 use parquet::basic::Compression;
+use parquet::file::metadata::RowGroupMetaData;
 use uuid::Uuid;
 
 /// A file ends once it is this large, which bounds what an upsert of one row rewrites.
 pub(super) const FILE_BYTES: u64 = 128 << 20;
+
+const SMALL_GROUP_BYTES: i64 = 256 << 10;
 
 #[derive(Clone)]
 pub(super) struct NewFile {
@@ -49,6 +53,39 @@ pub(super) fn files(cx: &Context, layout: &Layout, rows: Rows) -> Result<Vec<New
     }
     files.close()?;
     Ok(files.finished)
+}
+
+/// The same for row groups of the table, of which `change` alters the marked ones. The others are copied undecoded.
+pub(super) fn revised(
+    cx: &Context,
+    layout: &Layout,
+    groups: Vec<(read::RowGroup, bool)>,
+    change: impl Fn(Rows) -> Result<Rows>,
+) -> Result<Vec<NewFile>> {
+    let (schema, columns) = (layout.physical.clone(), layout.every_column());
+    let encoder = Encoder::new(schema.clone(), Compression::SNAPPY)?;
+    // Small ones are better joined, and one with other columns has to be converted.
+    let stays_apart = |(group, _): &(read::RowGroup, bool)| {
+        let fits = |(_, footer): (_, _)| encoder.fits(footer) && footer.total_byte_size() >= SMALL_GROUP_BYTES;
+        layout.partition_columns.is_empty() && group.stored().is_some_and(fits)
+    };
+    let (apart, joined): (Vec<_>, Vec<_>) = groups.into_iter().partition(stays_apart);
+    let changed = |groups| change(read::RowGroup::stream(groups, layout, &columns));
+    let marked = apart.iter().filter(|it| it.1).map(|it| it.0.clone()).collect();
+    let mut kept = Files { cx, encoder: &encoder, schema, open: None, finished: Vec::new() };
+    let mut pending = apart.iter();
+    let mut copy_to_next_mark = |files: &mut Files<'_>| {
+        let unmarked = pending.by_ref().take_while(|it| !it.1);
+        unmarked.filter_map(|it| it.0.stored()).try_for_each(|(file, footer)| files.copy(file, footer))
+    };
+    let encode = |share: parallel::Share<'_>| encoder.encode(share.map(|batch| Ok(batch?.data)));
+    parallel::drive(cx, to_physical(layout, changed(marked)?), 1, encode, |group| {
+        copy_to_next_mark(&mut kept)?;
+        kept.append(&PartitionValues::new(), group)
+    })?;
+    copy_to_next_mark(&mut kept)?;
+    kept.close()?;
+    Ok([kept.finished, files(cx, layout, changed(joined.into_iter().map(|it| it.0).collect())?)?].concat())
 }
 
 fn to_physical(layout: &Layout, rows: Rows) -> Rows {
@@ -89,7 +126,15 @@ struct Files<'a> {
 
 impl Files<'_> {
     fn append(&mut self, partition: &PartitionValues, group: Option<RowGroup>) -> Result<()> {
-        let Some(group) = group else { return Ok(()) };
+        group.map_or(Ok(()), |group| self.file_for(partition)?.append(group))
+    }
+
+    fn copy(&mut self, source: &File, group: &RowGroupMetaData) -> Result<()> {
+        self.cx.check()?;
+        self.file_for(&PartitionValues::new())?.copy(source, group)
+    }
+
+    fn file_for(&mut self, partition: &PartitionValues) -> Result<&mut ParquetFile> {
         if self.open.as_ref().is_some_and(|(values, file)| values != partition || file.size() >= FILE_BYTES) {
             self.close()?;
         }
@@ -97,7 +142,7 @@ impl Files<'_> {
             Some(open) => open,
             none => none.insert((partition.clone(), self.encoder.create(&self.cx.staging)?)),
         };
-        file.append(group)
+        Ok(file)
     }
 
     fn close(&mut self) -> Result<()> {

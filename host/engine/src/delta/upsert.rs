@@ -13,7 +13,7 @@ use super::stage::{self, NewFile};
 use crate::formats::parquet_writer::SHARE_BYTES;
 use crate::{Batch, Context, Origin, Part, Rows, parallel};
 use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array};
-use arrow::compute::{concat_batches, filter_record_batch, take, take_record_batch};
+use arrow::compute::{concat_batches, take, take_record_batch};
 use arrow::datatypes::{DataType as Arrow, Field, Fields, Schema, SchemaRef, UInt32Type};
 use arrow::row::{RowConverter, SortField};
 use arrow::util::display::array_value_to_string;
@@ -126,19 +126,6 @@ impl Source {
         Ok((added, replaced))
     }
 
-    /// The files that hold a matching key: as they are without those rows, and as they were.
-    pub fn subtract(
-        &self,
-        cx: &Context,
-        layout: &Layout,
-        table: &Table,
-    ) -> Result<(Vec<NewFile>, Vec<LogicalFileView>)> {
-        let (replaced, files): (Vec<_>, Vec<_>) = self.touched(cx, layout, table)?.into_iter().unzip();
-        let (index, rows) = (self.index.clone(), read::rows(cx, layout, &layout.every_column(), files)?);
-        let kept = rows.map(layout.logical.clone(), move |batch| unmatched(&batch, &index.find(&batch.data)?));
-        Ok((stage::files(cx, layout, kept)?, replaced))
-    }
-
     /// The files that hold a matching key, found by reading the key columns alone.
     fn touched(&self, cx: &Context, layout: &Layout, table: &Table) -> Result<Vec<(LogicalFileView, read::DataFile)>> {
         let files = table.data_files(cx)?;
@@ -187,9 +174,7 @@ impl Index {
 }
 
 fn unmatched(batch: &Batch, places: &[Option<(u32, u32)>]) -> Result<Batch> {
-    let keep = BooleanArray::from_iter(places.iter().map(Option::is_none));
-    let origin = batch.origin.select(keep.values().set_indices());
-    Ok(Batch { data: filter_record_batch(&batch.data, &keep).or_fail(JOINING)?, origin })
+    batch.filtered(&BooleanArray::from_iter(places.iter().map(Option::is_none)))
 }
 
 /// For each batch of the source, the rows of `kept` that match in it, each after the number of its match.

@@ -14,6 +14,7 @@ use muslin_lake::{File, FileWriter, Staging};
 use parquet::arrow::ArrowSchemaConverter;
 use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;
+use parquet::column::writer::ColumnCloseResult;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
@@ -140,6 +141,11 @@ impl Encoder {
         file.finish()
     }
 
+    /// Whether a stored row group has these very columns.
+    pub(crate) fn fits(&self, group: &RowGroupMetaData) -> bool {
+        group.schema_descr().root_schema().get_fields() == self.root.get_fields()
+    }
+
     pub(crate) fn create(&self, staging: &Staging) -> Result<ParquetFile> {
         let output = staging.create("a Parquet file")?;
         let writer = SerializedFileWriter::new(output, self.root.clone(), self.properties().build().into());
@@ -235,6 +241,25 @@ impl ParquetFile {
 
     pub fn append(&mut self, group: RowGroup) -> Result<()> {
         self.write(group)?;
+        self.writer.inner_mut().sync_behind()
+    }
+
+    /// Takes a row group that [`Encoder::fits`], as it is stored.
+    pub fn copy(&mut self, source: &File, group: &RowGroupMetaData) -> Result<()> {
+        let (input, mut output) = (source.open()?, self.writer.next_row_group().or_fail(WRITING)?);
+        for chunk in group.columns() {
+            let stored = ColumnCloseResult {
+                bytes_written: chunk.compressed_size() as u64,
+                rows_written: group.num_rows() as u64,
+                metadata: chunk.clone(),
+                bloom_filter: None,
+                column_index: None,
+                offset_index: None,
+            };
+            output.append_column(&input, stored).or_fail(WRITING)?;
+        }
+        output.close().or_fail(WRITING)?;
+        self.rows += group.num_rows() as u64;
         self.writer.inner_mut().sync_behind()
     }
 

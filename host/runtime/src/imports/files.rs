@@ -44,21 +44,20 @@ impl wit::lake::Host for State {
         let caller = self.granted(Lake)?;
         let item = caller.item(&item_id, Role::Viewer)?;
         let visited = Some(&caller.job.item).filter(|_| caller.job.runs().next().is_none());
+        let reserved = caller.host.reserved(&item, &root, Some(&self.plugin.manifest.name));
         match caller.require(&item, Role::Contributor) {
             Ok(()) if caller.require_provider(&item, &self.plugin).is_ok() => {
-                self.give(caller.item_root(&item, &root).await?)
+                self.give(caller.item_root(&item, &root).await?.with_reserved(reserved))
             }
             // A Viewer may look at rows, as through a SQL endpoint, and no job of theirs may touch files.
             Err(refusal) if visited.is_some_and(|it| it.parent_id.unwrap_or(it.id) == item.id) => {
                 self.give(caller.item_root(&item, &root).await?.read_only(refusal))
             }
             Err(refusal) if !caller.host.has_grant(&caller.actor, &item) => Err(refusal),
-            _ => self.give(caller.host.as_roles_allow(
-                &caller.actor,
-                &item,
-                &root,
-                caller.item_root(&item, &root).await?,
-            )?),
+            _ => {
+                let whole = caller.item_root(&item, &root).await?;
+                self.give(caller.host.as_roles_allow(&caller.actor, &item, &root, whole)?.with_reserved(reserved))
+            }
         }
     }
 }
@@ -72,6 +71,16 @@ impl wit::stand_ins::Host for State {
         // Git cannot hold an empty folder, so that of a sink may be missing.
         std::fs::create_dir_all(&path).or_fail(&label)?;
         self.give(Directory::open(&path, &label, caller.host.lake.staging())?)
+    }
+
+    async fn home(&mut self, item_id: String) -> Result<(Resource<Directory>, String)> {
+        let caller = self.granted(Folder)?;
+        let item = caller.item(&item_id, Role::Contributor)?;
+        caller.require_provider(&item, &self.plugin)?;
+        let path = item.home.as_ref().ok_or_else(|| Error::not_found(format!("`{item}` is not a local folder")))?;
+        let folder = Directory::open(path, &item.source, caller.host.lake.staging())?;
+        let refusal = Error::denied(format!("`{}` was given only to be read", item.source));
+        Ok((self.give(folder.read_only(refusal))?, path.display().to_string()))
     }
 }
 

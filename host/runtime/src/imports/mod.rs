@@ -11,6 +11,7 @@ mod control;
 mod databases;
 mod files;
 mod flows;
+mod frames;
 mod holder;
 mod http;
 mod jobs;
@@ -26,6 +27,7 @@ mod workspaces;
 
 pub use callbacks::{Callback, Callbacks};
 pub use databases::DatabaseSession;
+pub use frames::{TICKET_PREFIX, Tickets};
 pub(crate) use holder::Holder;
 pub use http::ResponseBody;
 pub(crate) use http::Session as HttpSession;

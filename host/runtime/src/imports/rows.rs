@@ -7,6 +7,7 @@ use crate::bindings::wit::rows::{
     PathStep, ProjectedColumn, SkippedRow, SourceFile,
 };
 use crate::instance::State;
+use muslin_engine::delta::Frame;
 use muslin_engine::formats::{self, JsonPager};
 use muslin_engine::{Context, Rows, Tally, convert, documents};
 use muslin_error::{Error, Result};
@@ -16,6 +17,8 @@ use wasmtime::component::Resource;
 pub struct RowStream {
     columns: Vec<muslin_engine::Column>,
     progress: Progress,
+    /// The frame that it reads, with every column.
+    pub(super) whole: Option<Frame>,
 }
 
 enum Progress {
@@ -26,7 +29,7 @@ enum Progress {
 
 impl From<Rows> for RowStream {
     fn from(rows: Rows) -> Self {
-        Self { columns: rows.columns(), progress: Progress::Untouched(rows) }
+        Self { columns: rows.columns(), progress: Progress::Untouched(rows), whole: None }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::RowStream;
 use crate::bindings::all_into;
 use crate::bindings::wit::tables::{
-    Description, Host, NamedTable, Optimization, Optimized, Removal, Revision, Version, WriteMode, Written,
+    Description, Host, NamedTable, Optimization, Optimized, Removal, Revision, TableHealth, Version, WriteMode, Written,
 };
 use crate::instance::State;
 use crate::lineage::Dataset;
@@ -31,10 +31,27 @@ impl Host for State {
         }))
     }
 
+    async fn health(&mut self, table: Resource<Directory>) -> Result<Option<TableHealth>> {
+        let health = self.with(&table, delta::health).await?;
+        Ok(health.map(|delta::Health { version, rows, files, bytes }| TableHealth { version, rows, files, bytes }))
+    }
+
     async fn scan(&mut self, table: Resource<Directory>, version: Version) -> Result<Resource<RowStream>> {
         let table = self.get(&table)?.clone();
         Dataset::table(&table).into_iter().for_each(|it| self.caller.trail.read(it));
         self.stream(move |cx| delta::scan(cx, &table, version.into())).await
+    }
+
+    async fn select(
+        &mut self,
+        table: Resource<Directory>,
+        version: Version,
+        columns: Vec<String>,
+        keys: Option<Resource<delta::Frame>>,
+    ) -> Result<Resource<RowStream>> {
+        let (table, keys) = (self.get(&table)?.clone(), keys.map(|it| self.get(&it).cloned()).transpose()?);
+        Dataset::table(&table).into_iter().for_each(|it| self.caller.trail.read(it));
+        self.stream(move |cx| delta::select(cx, &table, version.into(), &columns, keys.as_ref())).await
     }
 
     async fn write(
@@ -57,8 +74,9 @@ impl Host for State {
             Removal::All => delta::Removal::All,
             Removal::Matching(keys) => delta::Removal::Matching(self.take(keys)?.into_rows()?),
         };
-        let revision =
-            delta::Revision { based_on, removed, added: self.take(added)?.into_rows()?, partition_columns, properties };
+        let (whole, rows) = (self.get(&added)?.whole.take(), self.take(added)?.into_rows()?);
+        let added = whole.map_or(delta::Addition::Rows(rows), delta::Addition::Frame);
+        let revision = delta::Revision { based_on, removed, added, partition_columns, properties };
         let written = self.with(&table, move |cx, table| delta::revise(cx, table, revision)).await?;
         self.wrote(&table, written)
     }

@@ -63,4 +63,12 @@ impl lineage::Host for State {
         let (host, principal) = (caller.host.clone(), caller.actor.principal.clone());
         caller.blocking(move |_| Ok(serde_json::Value::from(host.edges(&principal)?).to_string())).await
     }
+
+    async fn pause(&mut self, is_paused: bool) -> Result<()> {
+        self.granted(Catalog).map(|caller| caller.trail.pause(is_paused))
+    }
+
+    async fn forget_reads(&mut self) -> Result<()> {
+        self.granted(Catalog).map(|caller| caller.trail.forget_reads())
+    }
 }

@@ -18,6 +18,7 @@ struct Seen {
     reads: BTreeSet<Dataset>,
     flows: Vec<Flow>,
     is_handed_on: bool,
+    is_paused: bool,
 }
 
 #[derive(PartialEq)]
@@ -31,8 +32,16 @@ impl Trail {
         self.0.lock().tables.insert(table);
     }
 
+    pub fn pause(&self, is_paused: bool) {
+        self.0.lock().is_paused = is_paused;
+    }
+
+    pub fn forget_reads(&self) {
+        self.0.lock().reads.clear();
+    }
+
     pub fn read(&self, dataset: Dataset) {
-        let Seen { tables, reads, is_handed_on, .. } = &mut *self.0.lock();
+        let Seen { tables, reads, is_handed_on, is_paused: false, .. } = &mut *self.0.lock() else { return };
         if std::mem::take(is_handed_on) {
             reads.clear();
         }
@@ -40,7 +49,7 @@ impl Trail {
     }
 
     pub fn wrote(&self, dataset: Dataset) {
-        let Seen { tables, reads, flows, .. } = &mut *self.0.lock();
+        let Seen { tables, reads, flows, is_paused: false, .. } = &mut *self.0.lock() else { return };
         if dataset.is_table {
             flows.iter_mut().for_each(|flow| flow.outputs.retain(|it| it.is_table || !dataset.holds(it)));
             tables.insert(dataset.clone());

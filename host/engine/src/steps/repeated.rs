@@ -1,0 +1,61 @@
+//! Finds the rows that occur more than once. Many rows are set aside in buckets by their hash, and searched a bucket
+//! at a time.
+
+use super::MATCHING;
+use super::index::{self, Index};
+use crate::convert::plain;
+use crate::delta::Frame;
+use crate::delta::spill::{Piece, SpillWriter};
+use crate::formats::parquet_writer::SHARE_BYTES;
+use crate::{Batch, Context, Origin, Part, Rows, parallel};
+use arrow::array::{BooleanArray, RecordBatch, UInt32Array};
+use arrow::compute::{concat_batches, filter_record_batch, take_record_batch};
+use muslin_error::{OrFail, Result};
+
+/// The hash's top byte.
+const BUCKETS: usize = 256;
+
+pub fn repeated(cx: &Context, rows: Rows) -> Result<Frame> {
+    let (is_small, rows) = plain(rows)?.weigh(SHARE_BYTES)?;
+    let schema = rows.schema.clone();
+    if is_small {
+        return Ok(Frame::of(schema, vec![repeats(Frame::hold(cx, rows)?.in_memory(cx)?)?]));
+    }
+    let mut spill = SpillWriter::new(&cx.staging)?;
+    let work = |share: parallel::Share<'_>| {
+        let batches = share.map(|batch| Ok(batch?.data)).collect::<Result<Vec<_>>>()?;
+        scatter(&concat_batches(&schema, &batches).or_fail(MATCHING)?)
+    };
+    parallel::drive(cx, rows, SHARE_BYTES, work, |pieces| {
+        pieces.into_iter().enumerate().try_for_each(|(bucket, piece)| spill.push(bucket, piece))
+    })?;
+    let columns = schema.clone();
+    let parts = spill.finish()?.into_iter().map(move |bucket| {
+        let (schema, origin) = (columns.clone(), Origin::Consecutive { label: "the keys".into(), first_row: 1 });
+        Ok(Part::deferred(bucket.size(), move || {
+            let data = repeats(concat_batches(&schema, &bucket.read()?).or_fail(MATCHING)?)?;
+            Ok(std::iter::once(Ok(Batch { data, origin })))
+        }))
+    });
+    Frame::hold(cx, Rows::new(schema, parts))
+}
+
+fn scatter(rows: &RecordBatch) -> Result<Vec<Piece>> {
+    let mut buckets = vec![Vec::new(); BUCKETS];
+    (0..)
+        .zip(index::hashes(rows.columns())?)
+        .for_each(|(row, hash): (u32, _)| buckets[(hash >> 56) as usize].push(row));
+    let piece = |picked| Piece::new(&take_record_batch(rows, &UInt32Array::from(picked)).or_fail(MATCHING)?);
+    buckets.into_iter().map(piece).collect()
+}
+
+fn repeats(rows: RecordBatch) -> Result<RecordBatch> {
+    let index = Index::new(rows.clone())?;
+    let (probe, mut is_repeated) = (index.probe(rows.columns())?, vec![false; rows.num_rows()]);
+    for row in 0..rows.num_rows() {
+        if let Some(first) = probe.candidates(row).next().filter(|first| *first as usize != row) {
+            is_repeated[first as usize] = true;
+        }
+    }
+    filter_record_batch(&rows, &BooleanArray::from(is_repeated)).or_fail(MATCHING)
+}
