@@ -71,6 +71,10 @@ impl ItemType for Plugin {
         match item.item_type.as_str() {
             NOTEBOOK => run::notebook(item, parameters),
             SPARK_JOB => spark_job::run(item, parameters).unwrap_or_else(failed),
+            // Another plugin's code. The kernel says what their parameters are.
+            _ if let Some(work) = ["PythonFunction", "PythonTests"].into_iter().find(|it| *it == job_type) => {
+                kernel::run(kernel::Order { work, details: parameters.into(), ..Default::default() })
+            }
             _ if livy::JOBS.contains(&job_type) => livy::run(item, job_type, parameters).unwrap_or_else(failed),
             _ => lake_views::refresh(item, parameters).unwrap_or_else(failed),
         }

@@ -10,6 +10,8 @@ from muslin_kernel.process.frames import Channel
 
 # Each module has `def work(order: Order) -> Outcome`.
 MODULES = {
+    "PythonFunction": "muslin_kernel.functions.calling",
+    "PythonTests": "muslin_kernel.functions.testing",
     "databricks": "muslin_kernel.databricks",
     "lakeViews": "muslin_kernel.spark.lake_views.job",
     "livy": "muslin_kernel.livy.job",
