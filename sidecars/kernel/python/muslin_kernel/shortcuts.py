@@ -12,6 +12,7 @@ from email.utils import parsedate_to_datetime
 from functools import cache
 from pathlib import Path, PurePosixPath
 
+from muslin_kernel import reserved
 from muslin_kernel.context import session
 from muslin_kernel.errors import HostError, Unsupported
 from muslin_kernel.host import STORAGE
@@ -48,8 +49,10 @@ def holding(place: LakePath) -> LakePath | None:
 
 
 def target(link: LakePath) -> Target:
-    found = session().host.get(f"/_muslin/workspaces/{link.workspace_id}/items/{link.item_id}/place", path=link.path)
-    return (Path(found["onDisk"]), not found["refusal"]) if found["onDisk"] else (None, False)
+    if not (found := reserved.ask(link))["onDisk"]:
+        return None, False
+    reserved.watch(folder := Path(found["onDisk"]), link, reserved.inside(found))
+    return folder, not found["refusal"]
 
 
 def readable(file: LakePath, target: Callable[[LakePath], Target]) -> Path:

@@ -18,7 +18,7 @@ from urllib.parse import quote
 import requests
 from fsspec.spec import AbstractBufferedFile, AbstractFileSystem
 
-from muslin_kernel import paths
+from muslin_kernel import paths, reserved
 from muslin_kernel.context import session
 from muslin_kernel.errors import HostError
 from muslin_kernel.host import STORAGE
@@ -141,8 +141,19 @@ class OneLake(AbstractFileSystem):  # type: ignore[misc]
 
     def send(self, method: str, path: str, **options: Any) -> requests.Response:
         paths.refuse_other_account(path)
-        with self.failing_as_a_file(path):
-            return session().host.request(method, "/onelake/" + quote(self.resolved(path)), STORAGE, **options)
+        try:
+            with self.failing_as_a_file(path):
+                return session().host.request(method, "/onelake/" + quote(self.resolved(path)), STORAGE, **options)
+        except PermissionError:
+            # OneLake's errors have no place for a hint.
+            if method not in ("GET", "HEAD"):
+                self.refuse_reserved(path)
+            raise
+
+    def refuse_reserved(self, path: str) -> None:
+        with suppress(HostError):
+            if paths.ADDRESS.fullmatch(url := self.unstrip_protocol(path)) and (place := paths.in_lake(url)):
+                reserved.refuse(place)
 
     @contextmanager
     def failing_as_a_file(self, path: str) -> Iterator[None]:

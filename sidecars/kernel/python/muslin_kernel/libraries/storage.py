@@ -10,12 +10,17 @@ import os
 import sys
 from collections.abc import Callable
 from typing import Any
+from urllib.parse import unquote
 
 from muslin_kernel import mounting, paths
 
 POLARS_WRITERS = ("sink_", "write_")
 POLARS_VERBS = ("read_", "scan_", *POLARS_WRITERS)
 POLARS_PATHS = ["source", "file", "path", "target"]
+DELTA_WRITERS = [
+    *("cleanup_metadata", "compact_logs", "create_checkpoint", "create_write_transaction", "delete", "generate"),
+    *("merge", "repair", "restore", "update", "vacuum"),
+]
 
 
 def file_system() -> Any:
@@ -88,6 +93,37 @@ def adapt_deltalake(deltalake: Any) -> None:
     deltalake.write_deltalake = addressing(deltalake.write_deltalake, "table_or_uri", writes=True)
     deltalake.writer.write_deltalake = deltalake.write_deltalake
     deltalake.convert_to_deltalake = addressing(deltalake.convert_to_deltalake, "uri", writes=True)
+    for owner in (table, deltalake.table.TableAlterer, deltalake.table.TableOptimizer):
+        for name, method in list(vars(owner).items()):
+            if inspect.isfunction(method) and (name in DELTA_WRITERS if owner is table else not name.startswith("_")):
+                setattr(owner, name, changing(method))
+
+
+def changing(method: Callable[..., Any]) -> Callable[..., Any]:
+    signature = inspect.signature(method)
+
+    @functools.wraps(method)
+    def checked(owner: Any, *arguments: Any, **options: Any) -> Any:
+        given = signature.bind(owner, *arguments, **options)
+        given.apply_defaults()
+        if not given.arguments.get("dry_run"):
+            refuse_reserved(getattr(owner, "table", owner))
+        return method(owner, *arguments, **options)
+
+    return checked
+
+
+def refuse_reserved(target: Any) -> None:
+    """Takes a path, an address or a table of deltalake."""
+    target = getattr(target, "table_uri", target)
+    if not isinstance(target, str | os.PathLike):
+        return
+    if is_onelake(text := os.fsdecode(target)):
+        file_system().refuse_reserved(text)
+    elif scheme := paths.FILE.match(text):
+        mounting.refuse_reserved(unquote(text[scheme.end() :]))
+    elif not paths.SCHEME.match(text):
+        mounting.refuse_reserved(text)
 
 
 def adapt_polars(polars: Any) -> None:
@@ -106,6 +142,8 @@ def addressing(function: Callable[..., Any], parameter: str, writes: bool = Fals
 
     @functools.wraps(function)
     def addressed(*arguments: Any, **options: Any) -> Any:
+        if writes:
+            refuse_reserved(arguments[position] if len(arguments) > position else options.get(parameter))
         if len(arguments) > position:
             path = by_ids(past_shortcuts(arguments[position], writes))
             arguments = (*arguments[:position], path, *arguments[position + 1 :])

@@ -6,6 +6,8 @@ Python's file functions and the string literals of cells are diverted.
 A shortcut's own folder is empty, so its target is mounted over it. Where that cannot be, the paths that native
 libraries and other programs are given lead to the target instead.
 
+What a plugin has reserved is covered read-only in a namespace, which stops native code and other programs too.
+
 Invariant: the host is asked for the principal's rights before any folder of the lake is given out.
 """
 
@@ -18,7 +20,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from muslin_kernel import lineage, paths, shortcuts
+from muslin_kernel import lineage, paths, reserved, shortcuts
 from muslin_kernel.context import session
 from muslin_kernel.errors import HostError, KernelError, Unsupported
 from muslin_kernel.host import STORAGE
@@ -42,6 +44,9 @@ _entered: dict[LakePath, tuple[Path, bool]] = {}
 _shown: dict[str, LakePath] = {}
 _served: dict[str, LakePath] = {}
 _bare: dict[str, LakePath] = {}
+# The mounted folders that hold something reserved, by those paths too, and the covers over it.
+_guarded: dict[Path, LakePath] = {}
+_covers: set[Path] = set()
 _turn = threading.RLock()
 # What stands for `/` where there is no namespace.
 _stand_in = ""
@@ -69,9 +74,18 @@ def remove_with_shortcuts(path: str) -> bool:
     """False if the folder holds none. Walking it would empty their targets, so the host removes it."""
     place = place_of(path)
     if not place or not any(PurePosixPath(it.path).is_relative_to(place.path) for it in shortcuts.of_item(place)):
+        refuse_reserved(path, is_tree=True)
         return False
     session().host.request("DELETE", f"/onelake{place.address}", STORAGE, params={"recursive": "true"})
     return True
+
+
+def refuse_reserved(path: str, is_tree: bool = False) -> None:
+    """For a change that Python does not see file by file."""
+    if (place := mounted_place(path)) and shortcuts.holding(place):
+        reserved.refuse(place, is_tree)
+    else:
+        reserved.refuse_local(rooted(path), is_tree, follows_link=not is_tree)
 
 
 def local(path: str) -> str:
@@ -127,6 +141,7 @@ def through(link: LakePath, place: LakePath, writes: bool = False) -> Path:
                     namespace.cover(folder, Path(point, PurePosixPath(link.path).relative_to(top.path)))
     folder, is_writable = _entered[link]
     if writes and not is_writable:
+        reserved.refuse(place)
         raise PermissionError(f"the shortcut `{link.path}` cannot be written through a local path")
     return folder / PurePosixPath(place.path).relative_to(link.path)
 
@@ -138,6 +153,8 @@ def openable(path: str, mode: str) -> str:
     if is_address and "/" not in place.path:
         raise PermissionError(f"`{path}` is not inside Files or Tables")
     writes = "r" not in mode or "+" in mode
+    if writes and is_address:
+        reserved.refuse(place)
     if link := shortcuts.holding(place):
         file = through(link, place, writes)
     else:
@@ -154,6 +171,10 @@ def divert_literals(tree: ast.AST) -> None:
     """Native libraries pass by Python's file functions."""
     # An earlier cell may have made one.
     mount_shortcuts()
+    # A long session outlasts changes to what is reserved.
+    for point, place in list(_guarded.items()):
+        with suppress(HostError):
+            guard(point, place, reserved.inside(reserved.ask(place)))
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str):
             node.value = MENTION.sub(behind_shortcut, node.value)
@@ -240,10 +261,34 @@ def mount(place: LakePath, point: str) -> None:
             for part in parts(place):
                 namespace.attach(folder / part, Path(point, part))
         mounted[point] = place
+        for part in parts(place):
+            guard(Path(point, part), place / part, reserved.inside(reserved.ask(place / part)))
         mount_shortcuts()
         for section in SECTIONS if point == DEFAULT else []:
             with suppress(FileExistsError):
                 (working_folder() / section).symlink_to(local(f"{DEFAULT}/{section}"))
+
+
+def guard(point: Path, place: LakePath, inner: list[str]) -> None:
+    """`inner` is all that is now reserved in a mounted folder."""
+    with _turn:
+        reserved.watch(Path(rooted(str(point))), place, inner)
+        if inner:
+            _guarded[point] = place
+        else:
+            _guarded.pop(point, None)
+        if _stand_in:
+            return
+        wanted = {point / path for path in inner}
+        for released in [cover for cover in _covers - wanted if cover.is_relative_to(point)]:
+            _covers.remove(released)
+            # It has gone with its folder, if that was removed.
+            with suppress(OSError):
+                namespace.uncover(released)
+        for folder in wanted:
+            if folder.is_dir() and not os.statvfs(folder).f_flag & os.ST_RDONLY:
+                namespace.cover(folder, folder)
+                _covers.add(folder)
 
 
 def mount_shortcuts() -> None:
@@ -279,6 +324,8 @@ def mount_shortcuts() -> None:
 def unmount(point: str) -> None:
     with _turn:
         place = mounted.pop(point)
+        for part in parts(place):
+            guard(Path(point, part), place / part, [])
         if _stand_in:
             Path(local(point)).unlink()
             block_default()

@@ -79,6 +79,10 @@ def cover(folder: Path, point: Path) -> None:
     mount(None, point, MS_REMOUNT | MS_BIND | MS_RDONLY | kept)
 
 
+def uncover(point: Path) -> None:
+    call("umount2", bytes(point), MNT_DETACH)
+
+
 def cover_with_fuse(point: Path) -> int | None:
     """The device on which to answer for the read-only mount, unless the system forbids it."""
     try:
@@ -95,7 +99,7 @@ def cover_with_fuse(point: Path) -> int | None:
 
 
 def detach(point: Path) -> None:
-    call("umount2", bytes(point), MNT_DETACH)
+    uncover(point)
     with writable_root():
         os.removedirs(point)
 

@@ -5,7 +5,7 @@ from pyspark.errors import AnalysisException
 from muslin_kernel.context import session
 from muslin_kernel.errors import Unsupported
 from muslin_kernel.host import STORAGE
-from muslin_kernel.spark import names
+from muslin_kernel.spark import guard, names
 from muslin_kernel.spark.catalog import databases, metastore, temporary
 from muslin_kernel.spark.catalog.databases import Database, NoDatabaseError
 from muslin_kernel.spark.catalog.metastore import View
@@ -65,6 +65,7 @@ def drop_schema(cursor: Cursor) -> None:
         raise AnalysisException(
             f"[SCHEMA_NOT_EMPTY] Cannot drop a schema {dotted(parts)} that contains objects, without CASCADE."
         )
+    guard.refuse_removal(folder.url)
     folder.delete(recursive=True)
     for name in others:
         metastore.remove(database, name)
@@ -88,6 +89,7 @@ def drop(cursor: Cursor, is_view: bool) -> None:
     if database and (held := metastore.find(database, parts[-1])) and isinstance(held, View) == is_view:
         metastore.remove(database, parts[-1])
     elif isinstance(found, names.Table):
+        guard.refuse_removal(found.url)
         Folder(found.url).delete(recursive=True)
     elif not may_lack:
         raise names.not_found(dotted(parts))

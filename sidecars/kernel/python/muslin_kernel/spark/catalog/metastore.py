@@ -9,7 +9,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from muslin_kernel import mounting
+from pyspark.errors import AnalysisException
+
+from muslin_kernel import mounting, reserved
 from muslin_kernel.paths import LakePath
 from muslin_kernel.spark.catalog.databases import Database
 
@@ -51,6 +53,9 @@ def listing(database: Database) -> list[str]:
 
 def save(database: Database, name: str, entry: View | External) -> None:
     mounting.permitted(LakePath.of(database.lakehouse))
+    # The entry would hide the table that is to have this name.
+    if reason := reserved.refusal(database.place / name):
+        raise AnalysisException(reason)
     folder(database).mkdir(parents=True, exist_ok=True)
     draft = folder(database) / uuid.uuid4().hex
     draft.write_text(json.dumps(asdict(entry)))

@@ -22,6 +22,7 @@ from pyspark.sql.pandas.types import to_arrow_schema
 
 from muslin_kernel.context import session
 from muslin_kernel.errors import Unsupported
+from muslin_kernel.spark import guard
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.files import formats, patterns, places, rendering
 from muslin_kernel.spark.files.options import Options
@@ -41,6 +42,7 @@ def write(command: proto.Command) -> None:
     path = operation.path or options.get("path")
     if not path:
         raise AnalysisException("Expected exactly one path to be specified, but got none.")
+    guard.refuse_reserved(places.url_for_apache_spark(path), is_tree=operation.mode == Write.SAVE_MODE_OVERWRITE)
     if engine().sail is None:
         operation.options.pop("path", None)
         operation.path = places.url_for_apache_spark(path)

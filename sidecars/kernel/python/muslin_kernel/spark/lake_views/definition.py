@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pyspark.errors import AnalysisException
 
 from muslin_kernel.spark import names
-from muslin_kernel.spark.lake_views.guard import PROPERTY
+from muslin_kernel.spark.guard import PROPERTY
 from muslin_kernel.spark.maintaining import ddl
 from muslin_kernel.spark.maintaining.log import Log
 from muslin_kernel.spark.sql_text import Cursor, literal, quoted

@@ -11,8 +11,8 @@ from muslin_kernel.spark import names, references
 from muslin_kernel.spark.catalog import databases, hidden, temporary
 from muslin_kernel.spark.catalog.databases import Database
 from muslin_kernel.spark.engine import engine
+from muslin_kernel.spark.guard import is_refreshing
 from muslin_kernel.spark.lake_views.definition import Definition, stored
-from muslin_kernel.spark.lake_views.guard import is_refreshing
 from muslin_kernel.spark.maintaining.log import Log
 from muslin_kernel.spark.sql_text import dotted, tokens
 

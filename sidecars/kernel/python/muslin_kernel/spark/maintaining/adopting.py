@@ -8,9 +8,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
 from muslin_kernel.errors import KernelError, Unsupported
-from muslin_kernel.spark import names
+from muslin_kernel.spark import guard, names
 from muslin_kernel.spark.engine import engine
-from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining import ddl, features, files, properties
 from muslin_kernel.spark.maintaining.committing import Commit, addition, append, now, removal, require_writable
 from muslin_kernel.spark.maintaining.describing import frame

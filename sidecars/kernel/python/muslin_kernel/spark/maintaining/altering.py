@@ -6,7 +6,7 @@ from functools import partial
 from pyspark.errors import AnalysisException
 
 from muslin_kernel.errors import Unsupported
-from muslin_kernel.spark import names
+from muslin_kernel.spark import guard, names
 from muslin_kernel.spark.catalog import metastore
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.maintaining import columns, ddl, fields, properties
@@ -131,6 +131,8 @@ def rename(table: names.Table, parts: list[str]) -> None:
         metastore.save(target.database, target.name, external)
         metastore.remove(table.database, table.name)
     else:
+        guard.refuse_removal(table.url)
+        guard.refuse_reserved(target.url)
         Folder(table.url).move_to(Folder(target.url))
 
 

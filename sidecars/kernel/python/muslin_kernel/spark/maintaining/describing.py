@@ -6,9 +6,8 @@ from typing import Any
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 
-from muslin_kernel.spark import names
+from muslin_kernel.spark import guard, names
 from muslin_kernel.spark.engine import engine
-from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining import ddl, features, fields, partitions, properties
 from muslin_kernel.spark.maintaining.committing import parameter_text
 from muslin_kernel.spark.maintaining.log import Json, Log, Snapshot

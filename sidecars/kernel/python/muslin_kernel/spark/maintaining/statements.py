@@ -5,13 +5,13 @@ Apache Spark gets each as it was written, with the table's path for its name, un
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, functions
 
-from muslin_kernel.spark import names
+from muslin_kernel.spark import guard, names
 from muslin_kernel.spark.engine import engine
-from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining import (
     adopting,
     altering,
@@ -54,6 +54,17 @@ def changing(words: str, work: Work, cursor: Cursor) -> DataFrame | None:
     return perform(words, work, guard.writable(read_table(cursor)), cursor)
 
 
+def tidying(words: str, work: Work, cursor: Cursor) -> DataFrame | None:
+    return perform(words, work, read_tidied(cursor), cursor)
+
+
+def read_tidied(cursor: Cursor) -> names.Table:
+    """Its files change and its rows do not, so it may be a lake view."""
+    table = read_table(cursor)
+    is_dry = ("DRY", "RUN") in pairwise(token.key for token in cursor.tokens[cursor.position :])
+    return table if is_dry else guard.unreserved(table)
+
+
 def of_fabric(work: Work, cursor: Cursor) -> DataFrame | None:
     return work(read_table(cursor), cursor)
 
@@ -73,7 +84,7 @@ def describe(word: str, work: Work, cursor: Cursor) -> DataFrame | None:
 
 
 def optimize(cursor: Cursor) -> DataFrame | None:
-    table = read_table(cursor)
+    table = read_tidied(cursor)
     # V-Order changes only how Fabric lays out a file.
     if cursor.tokens[-1].key == "VORDER" and not cursor.is_at_end():
         position, cursor = cursor.position, Cursor(cursor.text[: cursor.tokens[-1].start])
@@ -82,22 +93,23 @@ def optimize(cursor: Cursor) -> DataFrame | None:
 
 
 def alter(cursor: Cursor) -> DataFrame | None:
-    table = guard.writable(read_table(cursor))
+    table = guard.unless_lake_view(read_table(cursor))
     if cursor.take("RENAME TO"):
         parts = cursor.name()
         cursor.end()
         altering.rename(table, parts)
-    elif cursor.sees("SET TBLPROPERTIES") and any(key.lower() in rest(cursor).lower() for key in properties.FABRICS):
+        return None
+    guard.refuse_reserved(table.url)
+    if cursor.sees("SET TBLPROPERTIES") and any(key.lower() in rest(cursor).lower() for key in properties.FABRICS):
         altering.alter(table, cursor)
-    else:
-        return perform("ALTER TABLE", altering.alter, table, cursor)
-    return None
+        return None
+    return perform("ALTER TABLE", altering.alter, table, cursor)
 
 
 def convert(cursor: Cursor) -> DataFrame | None:
     parts = cursor.name()
     is_path = len(parts) == 2 and parts[0].lower() == "parquet"
-    table = names.at(parts[1]) if is_path else names.table(parts)
+    table = guard.unreserved(names.at(parts[1]) if is_path else names.table(parts))
     if engine().sail is None:
         return engine().sql(f"CONVERT TO DELTA parquet.{quoted(table.url)}{rest(cursor)}")
     adopting.convert(table, cursor)
@@ -121,7 +133,7 @@ def clone(target: names.Table, cursor: Cursor, replaces: bool, may_exist: bool) 
 def generate(cursor: Cursor) -> DataFrame | None:
     mode = cursor.identifier()
     cursor.expect("FOR TABLE")
-    return of_delta(f"GENERATE {quoted(mode)} FOR TABLE", lambda table, _: optimizing.generate(table, mode), cursor)
+    return tidying(f"GENERATE {quoted(mode)} FOR TABLE", lambda table, _: optimizing.generate(table, mode), cursor)
 
 
 def refuse_repair(table: names.Table, _: Cursor) -> None:
@@ -131,21 +143,14 @@ def refuse_repair(table: names.Table, _: Cursor) -> None:
     )
 
 
-DELTAS: dict[str, Work] = {
-    "REORG TABLE": optimizing.reorganize,
-    "SHOW TBLPROPERTIES": describing.table_properties,
-    "VACUUM": vacuuming.vacuum,
-}
 FABRICS: dict[str, Work] = {
     "ANALYZE TABLE": optimizing.analyze,
-    "FSCK REPAIR TABLE": vacuuming.repair,
     "MSCK REPAIR TABLE": refuse_repair,
     "REPAIR TABLE": refuse_repair,
     "SHOW CREATE TABLE": describing.create_table,
     "SHOW PARTITIONS": describing.table_partitions,
 }
 HANDLERS: dict[str, Handler] = {
-    **{words: partial(of_delta, words, work) for words, work in DELTAS.items()},
     **{words: partial(of_fabric, work) for words, work in FABRICS.items()},
     **dict.fromkeys(["DESC DETAIL", "DESCRIBE DETAIL"], partial(describe, "DETAIL", describing.detail)),
     **dict.fromkeys(["DESC HISTORY", "DESCRIBE HISTORY"], partial(describe, "HISTORY", describing.history)),
@@ -153,6 +158,10 @@ HANDLERS: dict[str, Handler] = {
     "ALTER TABLE": alter,
     "COMMENT ON TABLE": partial(changing, "COMMENT ON TABLE", altering.comment_on),
     "CONVERT TO DELTA": convert,
+    "FSCK REPAIR TABLE": lambda cursor: vacuuming.repair(read_tidied(cursor), cursor),
     "GENERATE": generate,
     "OPTIMIZE": optimize,
+    "REORG TABLE": partial(tidying, "REORG TABLE", optimizing.reorganize),
+    "SHOW TBLPROPERTIES": partial(of_delta, "SHOW TBLPROPERTIES", describing.table_properties),
+    "VACUUM": partial(tidying, "VACUUM", vacuuming.vacuum),
 }

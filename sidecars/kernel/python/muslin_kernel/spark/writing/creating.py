@@ -8,9 +8,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
 from muslin_kernel.errors import Unsupported
-from muslin_kernel.spark import names
+from muslin_kernel.spark import guard, names
 from muslin_kernel.spark.files.options import Options
-from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining.committing import Commit
 from muslin_kernel.spark.writing import casting, loading, schemas
 from muslin_kernel.spark.writing.defining import Definition
@@ -46,7 +45,10 @@ class Target:
     def admits(self, how: How) -> bool:
         """Settles what the name alone can. False if there is nothing to do."""
         if how.replaces:
-            guard.before_apache_spark(self.table)
+            guard.before_write(self.table)
+        # A table that exists is left as it is, and may be given another name.
+        elif (reason := guard.refusal(self.table.url)) and not self.table.exists():
+            raise AnalysisException(reason)
         if not self.is_elsewhere:
             return True
         if self.named.lakehouse is None:
@@ -54,6 +56,7 @@ class Target:
                 f"[DELTA_AMBIGUOUS_PATHS_IN_CREATE_TABLE] {self.named.shown} cannot have a LOCATION."
             )
         if not self.named.exists():
+            guard.refuse_reserved(self.named.url)
             return True
         if how.replaces:
             raise AnalysisException(

@@ -8,9 +8,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql.connect import functions
 
 from muslin_kernel.errors import Unsupported
-from muslin_kernel.spark import names, references
+from muslin_kernel.spark import guard, names, references
 from muslin_kernel.spark.engine import engine
-from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining import columns, ddl
 from muslin_kernel.spark.maintaining.committing import Commit
 from muslin_kernel.spark.sql_text import Cursor, dotted, quoted
@@ -28,7 +27,7 @@ SCOPE_WORDS = dict(zip(merging.SCOPES, ("MATCHED", "NOT MATCHED", "NOT MATCHED B
 
 def target_of(parts: list[str]) -> names.Table:
     if table := names.unless_view(parts):
-        return guard.before_apache_spark(table.existing())
+        return guard.before_write(table.existing())
     raise Unsupported(f"{dotted(parts)} is a view, whose rows cannot be changed", "name the table itself")
 
 

@@ -20,10 +20,9 @@ from pyspark.sql import DataFrame
 
 from muslin_kernel.context import session
 from muslin_kernel.errors import KernelError, Unsupported
-from muslin_kernel.spark import names
+from muslin_kernel.spark import guard, names
 from muslin_kernel.spark.engine import engine
 from muslin_kernel.spark.files.options import Options
-from muslin_kernel.spark.lake_views import guard
 from muslin_kernel.spark.maintaining import committing, features
 from muslin_kernel.spark.maintaining.committing import Commit
 from muslin_kernel.spark.maintaining.folder import Folder
