@@ -8,7 +8,7 @@ use crate::site::{Home, Site};
 use crate::sql::counted;
 use crate::{column_lineage, gate, model, python, release, scaffold, sources, status};
 use plugin_sdk::commands::Invocation;
-use plugin_sdk::{Error, Result, catalog, jobs, json, lineage, records, workspaces};
+use plugin_sdk::{Error, Result, catalog, lineage, records, workspaces};
 use serde::Serialize;
 use serde_json::json;
 
@@ -89,8 +89,7 @@ fn load(call: &mut Invocation, home: &Home, environment: Stage) -> Result<()> {
         migrate,
         replay,
     };
-    jobs::start_item(&home.item, json::read(&json!(order))?, false)?;
-    let outcome = jobs::wait_any()?.outcome.unwrap_or_default();
+    let outcome = crate::run::start(&home.item, &order)?;
     if let Ok(output) = serde_json::from_value::<Output>(outcome.output) {
         let lines = output.entities.iter().flat_map(|it| {
             let details = it.row.steps.lines().chain(it.row.message.iter().flat_map(|it| it.lines()));

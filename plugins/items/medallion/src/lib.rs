@@ -6,6 +6,7 @@
 //!
 //! It decides, and the host moves the rows. It uses nothing but the public SDK.
 
+mod activity;
 mod column_lineage;
 mod commands;
 mod config;
@@ -24,6 +25,7 @@ mod sources;
 mod sql;
 mod status;
 
+use activity::RunMedallionProject;
 use config::Stage;
 use plugin_sdk::catalog::Item;
 use plugin_sdk::checks::{Place, Report};
@@ -85,6 +87,7 @@ impl Routes for Plugin {
     }
 }
 
+plugin_sdk::export_activity!(RunMedallionProject);
 plugin_sdk::export_checker!(Plugin);
 plugin_sdk::export_command!(Plugin);
 plugin_sdk::export_item_type!(Plugin);

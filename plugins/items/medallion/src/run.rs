@@ -42,6 +42,12 @@ pub struct Output {
     pub entities: Vec<Report>,
 }
 
+/// As a job of its own, whose outcome it waits for.
+pub fn start(item: &Item, order: &Order) -> Result<Outcome> {
+    jobs::start_item(item, plugin_sdk::json::read(&json!(order))?, false)?;
+    Ok(jobs::wait_any()?.outcome.unwrap_or_default())
+}
+
 pub fn run(item: &Item, order: Order) -> Result<Outcome> {
     if order.rebuild && (order.new_rows_only || order.migrate || order.replay) {
         return Err(Error::invalid("a rebuild goes with no other choice"));

@@ -1,6 +1,6 @@
 //! Writes a new project, and entities for tables that exist.
 
-use crate::config::{ENTITIES, ENVIRONMENTS, EXCEPTIONS, LAYERS, Project, type_name};
+use crate::config::{ENTITIES, LAYERS, Project, type_name};
 use crate::load::AUDIT;
 use plugin_sdk::catalog::Item;
 use plugin_sdk::files::{self, Directory};
@@ -13,7 +13,7 @@ macro_rules! sample {
     ($($path:literal),+ $(,)?) => { [$(($path, include_str!(concat!("../sample/", $path)))),+] };
 }
 
-const SAMPLE: [(&str, &str); 13] = sample![
+const SAMPLE: [(&str, &str); 15] = sample![
     "layers.toml",
     "environments.toml",
     "exceptions.toml",
@@ -27,6 +27,8 @@ const SAMPLE: [(&str, &str); 13] = sample![
     "metadata/entities/gold.fact_sales.toml",
     "metadata/keys/customer.toml",
     "metadata/keys/source_systems.toml",
+    "transforms/common.py",
+    "tests/.gitkeep",
 ];
 
 /// Gives the paths that it wrote. Only three layers have a sample.
@@ -40,7 +42,7 @@ pub fn init(folder: &Directory, layers: Option<&str>, is_empty: bool) -> Result<
                 .with_hint(format!("add others in {LAYERS}")));
         }
     };
-    let is_wanted = |path: &str| names.is_empty() && !is_empty || [LAYERS, ENVIRONMENTS, EXCEPTIONS].contains(&path);
+    let is_wanted = |path: &str| names.is_empty() && !is_empty || !path.starts_with("landing/") && !path.starts_with("metadata/");
     let own_layers = Vec::from_iter(names.iter().map(|it| format!("[[layer]]\nname = \"{it}\"\n"))).join("\n");
     let content =
         |path, text: &str| if path == LAYERS && !names.is_empty() { own_layers.clone() } else { text.to_owned() };

@@ -7,6 +7,7 @@ use crate::read::source::{self, Place};
 use crate::read::{Wanted, files};
 use crate::site::Site;
 use crate::sql::{self, is_same_name};
+use indexmap::IndexSet;
 use plugin_sdk::frames::Frame;
 use plugin_sdk::rows::{Column, DataType, RowStream};
 use plugin_sdk::{Result, tables};
@@ -149,6 +150,7 @@ impl Review<'_> {
                 choose(name, sql::names(&wanted.declared)),
             );
         }
+        self.offered = sql::names(&given);
         let is_evolving = wanted.drift == Drift::Evolve;
         let others = given.into_iter().filter(|it| sql::type_of(&wanted.declared, &it.name).is_none());
         let others = Vec::from_iter(others.filter(|it| is_evolving || wanted.is_used(&it.name)));
@@ -165,9 +167,14 @@ impl Review<'_> {
     fn has<'n>(&mut self, shape: &Shape, place: &str, names: impl IntoIterator<Item = &'n String>) -> bool {
         let absent = Vec::from_iter(names.into_iter().filter(|it| sql::type_of(&shape.columns, it).is_none()));
         for name in absent.iter().filter(|_| !shape.is_open) {
-            self.error(place, format!("there is no column `{name}` here"), choose(name, sql::names(&shape.columns)));
+            self.error(place, format!("there is no column `{name}` here"), self.choice(shape, name));
         }
         absent.is_empty()
+    }
+
+    fn choice(&self, shape: &Shape, name: &str) -> String {
+        let all = sql::names(&shape.columns).into_iter().chain(self.offered.iter().cloned());
+        choose(name, IndexSet::<_>::from_iter(all.filter(|it| it != name)))
     }
 
     fn has_time(&mut self, shape: &Shape, place: &str, name: &Option<String>) {
@@ -205,7 +212,7 @@ impl Review<'_> {
                 let message = error.message.lines().next().unwrap_or_default().split(". ").next().unwrap_or_default();
                 let fix = unknown
                     .filter(|it| message.contains(it.as_str()))
-                    .map(|it| choose(&it, sql::names(&shape.columns)));
+                    .map(|it| self.choice(shape, &it));
                 self.error(place, message, fix.unwrap_or("correct it; an expression is SQL over one row".into()));
             })
             .ok())

@@ -24,6 +24,8 @@ struct Review<'a> {
     project: &'a Project,
     entity: &'a Entity,
     problems: Vec<Problem>,
+    /// The source's columns, one of which a misspelt name may mean.
+    offered: Vec<String>,
 }
 
 impl Review<'_> {
@@ -40,7 +42,7 @@ pub fn examine(home: &Home, project: &Project, stage: Stage) -> Result<Verdict> 
         problems.extend(project::problems(project));
         let site = Site::find(home, project, stage)?;
         for entity in &project.entities {
-            let mut review = Review { project, entity, problems: Vec::new() };
+            let mut review = Review { project, entity, problems: Vec::new(), offered: Vec::new() };
             review.settings();
             let is_readable = review.problems.iter().all(|it| !it.is_error());
             let shape = if is_readable { review.columns(&site, &shapes)? } else { Shape::unknown() };

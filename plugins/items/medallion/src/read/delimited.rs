@@ -127,7 +127,7 @@ impl Sample<'_> {
         let numbers = typed(&is_number);
         // Where commas part the fields, `1,2` in a column of no known type may as well be a list.
         let others = untyped(if self.delimiter.starts_with(',') {
-            |it| spelling::is_number(it) && !it.contains(',')
+            |it| spelling::is_number(it) && (it.contains('.') || !it.contains(','))
         } else {
             spelling::is_number
         });

@@ -64,9 +64,14 @@ pub fn read(site: &Site, entity: &Entity, wanted: &Wanted, progress: &Progress) 
     let data_type = sql::type_of(&arrival.rows.columns(), column)
         .ok_or_else(|| Error::failed(format!("the source has no column `{column}`, which is the watermark")))?;
     if let Some(mark) = progress.watermark {
-        arrival.rows.filter = Some((column.clone(), newer(column, mark, &data_type)));
-        arrival.note +=
-            &format!("; only rows with {column} {} {mark}", if column == LOADED_AT { "after" } else { "from" });
+        let condition = newer(column, mark, &data_type);
+        arrival.note += &format!("; only rows with {column} {} {mark}", if column == LOADED_AT { "after" } else { "from" });
+        // Nobody expects a file that has just come to be passed over.
+        if !arrival.files.is_empty() {
+            let older = sql::filter(arrival.rows.read(std::slice::from_ref(column))?, &format!("NOT ({condition})"))?;
+            arrival.note += &format!(", which leaves out {}", counted(Frame::hold(older)?.count(), "row"));
+        }
+        arrival.rows.filter = Some((column.clone(), condition));
         let upstream = entity.source.entity.as_ref().map(|it| site.project.entity(it)).transpose()?;
         arrival.may_repeat = column != LOADED_AT || upstream.is_none_or(|it| it.load.mode == crate::config::Mode::Full);
     }

@@ -1,0 +1,1 @@
+"""Helpers that hooks, checks and steps share. Their tests go in ../tests."""
