@@ -78,12 +78,19 @@ def show(name: str, ours: list[Sample], theirs: list[Sample]) -> tuple[float, fl
 def full_load(binary: str, scratch: Path) -> dict[str, bool]:
     folder, data, theirs = project(scratch / "full", ORDERS), scratch / "data", scratch / "peer"
     subprocess.run(peer("write_orders", folder / "orders", ROWS), check=True)
-    rounds = [(measure(load(binary, folder, data), data), measure(peer("full_load", folder / "orders", theirs), theirs)) for _ in range(3)]
+    rounds = [
+        (measure(load(binary, folder, data), data), measure(peer("full_load", folder / "orders", theirs), theirs))
+        for _ in range(3)
+    ]
     ratio, peak = show(f"full load of {ROWS:,} rows", *map(list, zip(*rounds, strict=True)))
     is_same = totals("order", next(data.glob("onelake/*/*/Tables/orders"))) == totals("order", theirs)
     for done in (folder, data, theirs):
         shutil.rmtree(done)
-    return {"the full loads agree": is_same, "a full load takes under 1 GB": peak < 1000, "a full load is 1.5x Polars with deltalake": ratio >= 1.5}
+    return {
+        "the full loads agree": is_same,
+        "a full load takes under 1 GB": peak < 1000,
+        "a full load is 1.5x Polars with deltalake": ratio >= 1.5,
+    }
 
 
 def merges(binary: str, scratch: Path) -> dict[str, bool]:
@@ -92,7 +99,11 @@ def merges(binary: str, scratch: Path) -> dict[str, bool]:
     first, changes = folder / "customers/0.parquet", folder / "customers/1.parquet"
     data, theirs, absent = scratch / "data", scratch / "peer", scratch / "absent"
     subprocess.run(peer("write_customers", first, MEMBERS), check=True)
-    show("first load of the dimension", [measure(load(binary, folder, data), data)], [measure(peer("first_load", first, theirs), theirs)])
+    show(
+        "first load of the dimension",
+        [measure(load(binary, folder, data), data)],
+        [measure(peer("first_load", first, theirs), theirs)],
+    )
     for spread in ("adjacent", "scattered"):
         subprocess.run(peer("write_changes", changes, MEMBERS, CHANGES, spread), check=True)
         rounds, copies = [], [scratch / "data-copy", scratch / "peer-copy"]
@@ -100,7 +111,9 @@ def merges(binary: str, scratch: Path) -> dict[str, bool]:
             for original, copy in zip((data, theirs), copies, strict=True):
                 shutil.rmtree(copy, ignore_errors=True)
                 shutil.copytree(original, copy)
-            rounds.append((measure(load(binary, folder, copies[0]), absent), measure(peer("merge", changes, copies[1]), absent)))
+            rounds.append(
+                (measure(load(binary, folder, copies[0]), absent), measure(peer("merge", changes, copies[1]), absent))
+            )
         ratio, _ = show(f"{CHANGES:,} {spread} changes to {MEMBERS:,} members", *map(list, zip(*rounds, strict=True)))
         ours = next(copies[0].glob("onelake/*/*/Tables/dim_customer"))
         targets[f"the merges of {spread} changes agree"] = totals("customer", ours) == totals("customer", copies[1])

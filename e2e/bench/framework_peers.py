@@ -1,4 +1,4 @@
-"""The data of framework.py, and the same work in Polars with deltalake. Usage: framework_peers.py FUNCTION ARGUMENT..."""
+"""The data of framework.py, and its work in Polars with deltalake. Usage: framework_peers.py FUNCTION ARGUMENT..."""
 
 import sys
 import uuid
@@ -27,7 +27,10 @@ def audit() -> list[pl.Expr]:
 
 def write_orders(table: str, rows: str) -> None:
     for start in range(0, int(rows), 3_000_000):
-        day, status = (19_000 + NUMBER // 60_000).cast(pl.Date), one_of(1, "Open", "shipped ", "SHIPPED", "Paid", " Returned")
+        day, status = (
+            (19_000 + NUMBER // 60_000).cast(pl.Date),
+            one_of(1, "Open", "shipped ", "SHIPPED", "Paid", " Returned"),
+        )
         is_refund = (status == " Returned") & (drawn(2, 10_000) > 0)
         orders = pl.select(number=pl.int_range(start, min(start + 3_000_000, int(rows)))).select(
             order_id=NUMBER * 7919 % 2_147_483_647,
@@ -56,7 +59,10 @@ def full_load(source: str, target: str) -> None:
     key = pl.col("order_id")
     if not orders.select((key.n_unique() == pl.len()) & (key.null_count() == 0)).collect(engine="streaming").item():
         sys.exit("the key is not unique")
-    status, net = pl.col("status").str.strip_chars().str.to_lowercase(), pl.col("amount") - pl.col("discount").fill_null(0)
+    status, net = (
+        pl.col("status").str.strip_chars().str.to_lowercase(),
+        pl.col("amount") - pl.col("discount").fill_null(0),
+    )
     orders = orders.with_columns(status, *audit(), net_amount=net)
     is_good = (pl.col("status") != "returned") | (pl.col("amount") < 0)
     orders.filter(is_good).sink_delta(target, mode="overwrite")
@@ -94,7 +100,9 @@ def write_changes(file: str, members: str, count: str, spread: str) -> None:
 
 def first_load(file: str, table: str) -> None:
     history = {"valid_from": pl.lit(START), "valid_to": pl.lit(END), "is_current": pl.lit(True)}
-    pl.read_parquet(file).with_columns(*audit(), customer_key=pl.int_range(1, pl.len() + 1), **history).write_delta(table)
+    pl.read_parquet(file).with_columns(*audit(), customer_key=pl.int_range(1, pl.len() + 1), **history).write_delta(
+        table
+    )
 
 
 def merge(file: str, table: str) -> None:
@@ -109,13 +117,18 @@ def merge(file: str, table: str) -> None:
     keys = pl.int_range(1, pl.len() + 1) + last.item()
     opened = fresh.with_columns(*audit(), customer_key=keys, valid_from=start, valid_to=END, is_current=True)
     changes = pl.concat([closed.select(current.columns), opened.select(current.columns)])
-    merger = DeltaTable(table).merge(changes.to_arrow(), "t.customer_key = s.customer_key", "s", "t", streamed_exec=False)
+    merger = DeltaTable(table).merge(
+        changes.to_arrow(), "t.customer_key = s.customer_key", "s", "t", streamed_exec=False
+    )
     merger.when_matched_update_all().when_not_matched_insert_all().execute()
 
 
 def customer_totals(table: str) -> None:
     members = pl.scan_delta(table).filter(pl.col("customer_key") > 0)
-    sums = pl.col("customer_key", "customer_id", "is_current").sum(), pl.col("valid_from", "valid_to").dt.epoch("s").sum()
+    sums = (
+        pl.col("customer_key", "customer_id", "is_current").sum(),
+        pl.col("valid_from", "valid_to").dt.epoch("s").sum(),
+    )
     print(members.select(pl.len(), *sums, pl.col("city").str.len_bytes().sum()).collect().row(0))
 
 

@@ -60,7 +60,9 @@ def test_each_way_of_saving_gives_the_clean_files_rows(workspace, contract):
     for name in names:
         load(project, name, ALIKE[name], contract=contract)
     project.run()
-    found = project.query("bronze", " union all ".join(f"select '{n}', * except (_run_id, _loaded_at) from {n}" for n in names))
+    found = project.query(
+        "bronze", " union all ".join(f"select '{n}', * except (_run_id, _loaded_at) from {n}" for n in names)
+    )
     assert sorted(found) == sorted((name, *row) for name in names for row in ROWS)
 
 

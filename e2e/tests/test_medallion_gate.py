@@ -74,7 +74,9 @@ def test_custom_code_needs_an_owner_and_a_test_or_an_exception_that_has_not_expi
     said = project.refused("validate")
     assert "has no owner" in said
     assert "has no test" in said
-    lifted = EXCEPTION.format(ORDERS, "custom_code_owner", '"permanent"') + EXCEPTION.format(ORDERS, "custom_code_test", "DAY")
+    lifted = EXCEPTION.format(ORDERS, "custom_code_owner", '"permanent"') + EXCEPTION.format(
+        ORDERS, "custom_code_test", "DAY"
+    )
     project.write("exceptions.toml", lifted.replace("DAY", "2999-01-01"))
     project.ok("validate")
     project.write("exceptions.toml", lifted.replace("DAY", '"2020-01-01"'))

@@ -46,7 +46,10 @@ def test_a_full_load_replaces_the_table_and_stamps_its_rows_and_its_commit(proje
     last = arrive(project, 1, (3, "c", "y", "2026-01-02"))
     assert project.rows("bronze.items", "id, _run_id, _loaded_at is null") == [(3, last["run_id"], False)]
     commit = next(DeltaTable(project.folder("bronze.items")).history())
-    assert (commit["medallion.run_id"], commit["medallion.metadata_version"]) == (last["run_id"], last["metadata_version"])
+    assert (commit["medallion.run_id"], commit["medallion.metadata_version"]) == (
+        last["run_id"],
+        last["metadata_version"],
+    )
 
 
 def test_only_new_and_changed_files_are_read_and_no_change_is_no_commit(project):
@@ -106,7 +109,9 @@ def test_a_large_load_is_checked_and_merged_as_a_small_one_is(project):
     (project.root / "in").mkdir()
     pl.concat([frame, frame[7]]).write_parquet(project.root / "in/1.parquet", row_group_size=50_000)
     checks = '[[check]]\ncolumn = "text"\nunique = true\non_fail = "quarantine"\n'
-    project.entity("bronze.big", '[source]\nfiles = "in/*"\n[load]\nmode = "incremental"\n[contract]\nkeys = "id"\n' + checks)
+    project.entity(
+        "bronze.big", '[source]\nfiles = "in/*"\n[load]\nmode = "incremental"\n[contract]\nkeys = "id"\n' + checks
+    )
     assert project.run()["bronze.big"]["rows_quarantined"] == 2
     pl.DataFrame({"id": [5, 299_999], "text": ["new", "newer"]}).write_parquet(project.root / "in/2.parquet")
     project.run()

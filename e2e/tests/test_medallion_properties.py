@@ -43,7 +43,9 @@ class Model:
         self.latest.update({row[0]: row for row in rows if row[3] >= 0})
 
     def version(self, rows):
-        for key, name, city, amount, day in sorted({(row[0], row[4]): row for row in rows}.values(), key=lambda r: r[4]):
+        for key, name, city, amount, day in sorted(
+            {(row[0], row[4]): row for row in rows}.values(), key=lambda r: r[4]
+        ):
             versions = self.history.setdefault(key, [{"city": city, "day": day, "from": "1900-01-01"}])
             if day < versions[-1]["day"]:
                 continue
@@ -63,7 +65,13 @@ class Model:
 def arrivals(chance, round_):
     def row():
         day = date(2026, 1, 1) + timedelta(2 * round_ + chance.randint(-3, 2))
-        return chance.randint(1, 6), chance.choice("ab"), chance.choice(["x", "y", None]), chance.randint(-1, 3), str(day)
+        return (
+            chance.randint(1, 6),
+            chance.choice("ab"),
+            chance.choice(["x", "y", None]),
+            chance.randint(-1, 3),
+            str(day),
+        )
 
     return [[row() for _ in range(chance.randint(0, 6))] for _ in range(chance.randint(1, 2))]
 
@@ -111,7 +119,10 @@ def test_any_arrivals_with_kills_between_end_as_the_model_does(workspace, seed):
         columns = "history_key, id, valid_from::date, valid_to::date, name, city, amount, is_current"
         unknown, *versions = project.rows("gold.history", columns)
         assert (unknown[0], ordered(it[1:] for it in versions)) == (-1, ordered(model.versions())), round_
-        for known, now in [(surrogates, {it[0]: it[1:3] for it in versions}), (issued, dict(project.rows("keys.sk.thing", "thing_sk, thing_bk") if model.log else []))]:
+        for known, now in [
+            (surrogates, {it[0]: it[1:3] for it in versions}),
+            (issued, dict(project.rows("keys.sk.thing", "thing_sk, thing_bk") if model.log else [])),
+        ]:
             assert known.items() <= now.items()
             assert sorted(now) == list(range(1, len(now) + 1))
             known.update(now)

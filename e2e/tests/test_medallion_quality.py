@@ -39,10 +39,15 @@ def test_each_kind_of_check_counts_the_rows_that_fail_it(project):
         'column = "code"\nunique = true': 2,
         'expr = "amount > id"': 2,
     }
-    project.entity("bronze.items", ITEMS + "".join(f'[[check]]\nname = "c{n}"\n{it}\non_fail = "warn"\n' for n, it in enumerate(checks)))
+    project.entity(
+        "bronze.items",
+        ITEMS + "".join(f'[[check]]\nname = "c{n}"\n{it}\non_fail = "warn"\n' for n, it in enumerate(checks)),
+    )
     project.write("in/1.csv", csv("id,amount,code", (1, 0, "a1"), (2, 9, "a1"), (3, None, "b2x"), (4, 3, None)))
     project.run()
-    assert [failed for _, failed in project.rows("meta.meta.dq_results", "check_name, rows_failed")] == list(checks.values())
+    assert [failed for _, failed in project.rows("meta.meta.dq_results", "check_name, rows_failed")] == list(
+        checks.values()
+    )
     assert len(project.rows("bronze.items", "id")) == 4
 
 
@@ -85,7 +90,10 @@ def test_a_replayed_fact_finds_the_member_that_has_come_since(workspace):
     project = Project(workspace, sample=True)
     project.edit("gold.fact_sales", '"warn"', '"quarantine"')
     project.run()
-    project.write("landing/customers/later.csv", csv("customer_id,name,city,segment,modified_at", (4, "n", "c", "s", "2026-02-01")))
+    project.write(
+        "landing/customers/later.csv",
+        csv("customer_id,name,city,segment,modified_at", (4, "n", "c", "s", "2026-02-01")),
+    )
     project.run()
     assert project.run("--replay")["gold.fact_sales"]["rows_written"] == 1
     assert project.query("gold", "select customer_key from fact_sales where order_id = 106") == [(4,)]
@@ -126,14 +134,18 @@ expr = "price * 2"
 python = "transforms.sums:is_odd"
 on_fail = "quarantine"
 """
-TEST = "from transforms.sums import RATE, build, is_odd, labelled, priced\n\ndef test_rate(tmp_path):\n    assert RATE == 10\n"
+TEST = "from transforms.sums import RATE, build, is_odd, labelled, priced\n\ndef test_rate():\n    assert RATE == 10\n"
 
 
 @pytest.fixture
 def coded(project):
     project.entity("bronze.items", '[source]\nfiles = "in/*.csv"')
     project.entity("silver.totals", TOTALS)
-    for path, text in {"transforms/sums.py": CODE, "transforms/common.py": "RATE = 10\n", "tests/test_sums.py": TEST}.items():
+    for path, text in {
+        "transforms/sums.py": CODE,
+        "transforms/common.py": "RATE = 10\n",
+        "tests/test_sums.py": TEST,
+    }.items():
         project.write(path, text)
     arrive(project, 1, (1, 1), (1, 2), (2, 5))
     return project
@@ -168,7 +180,9 @@ def test_failing_tests_stop_a_promotion(coded):
 def test_many_rows_reach_python_and_come_back(project):
     project.write("transforms/same.py", "def same(df, ctx):\n    assert type(df).__name__ == 'Table'\n    return df\n")
     project.write("tests/test_same.py", "from transforms.same import same\n")
-    project.entity("bronze.items", ITEMS + '[hooks]\nafter_clean = "transforms.same:same"\n[python]\nframes = "arrow"\n')
+    project.entity(
+        "bronze.items", ITEMS + '[hooks]\nafter_clean = "transforms.same:same"\n[python]\nframes = "arrow"\n'
+    )
     project.write("in/1.csv", csv("id,amount,text", *[(n, n, "x" * 200) for n in range(50_000)]))
     project.run()
     assert project.query("bronze", "select count(*), sum(amount) from items") == [(50_000, sum(range(50_000)))]
@@ -211,7 +225,9 @@ def test_no_client_writes_a_managed_table_until_its_entity_is_gone(workspace):
         refusal = server.request("PUT", f"{tables}/FACT_SALES/_delta_log/00000000000000000001.json?resource=file")
         assert (refusal.status_code, "written only by the plugin `medallion`" in refusal.text) == (403, True)
         assert server.request("DELETE", f"{tables}/fact_sales?recursive=true").status_code == 403
-        assert server.request("DELETE", f"{DFS}/workspace/LH_Keys.Lakehouse/Tables/sk?recursive=true").status_code == 403
+        assert (
+            server.request("DELETE", f"{DFS}/workspace/LH_Keys.Lakehouse/Tables/sk?recursive=true").status_code == 403
+        )
         assert server.request("PUT", f"{tables}/scratch_mine/a?resource=file").status_code == 201
         assert len(project.rows("gold.fact_sales", "order_id")) == 5
         (project.root / "metadata/entities/gold.fact_sales.toml").unlink()

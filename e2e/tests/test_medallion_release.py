@@ -27,7 +27,10 @@ def test_the_sample_loads_and_is_promoted_changed_promoted_and_rolled_back(proje
         (2, "Hilltop Hotel", True),
     ]
     failures = [(it["check_name"], it["on_fail"], it["rows_failed"]) for r in reports.values() for it in r["checks"]]
-    assert [it for it in failures if it[2]] == [("returns_are_negative", "quarantine", 1), ("customer_exists", "warn", 1)]
+    assert [it for it in failures if it[2]] == [
+        ("returns_are_negative", "quarantine", 1),
+        ("customer_exists", "warn", 1),
+    ]
     assert project.rows("meta.quarantine.silver_orders", "order_id") == [(105,)]
 
     assert "nothing has been promoted to test" in project.refused("run", "--env", "test")
@@ -42,11 +45,15 @@ def test_the_sample_loads_and_is_promoted_changed_promoted_and_rolled_back(proje
     assert "did not succeed on version" in project.refused("promote")
     assert project.run("--env", "test")["silver.orders"]["metadata_version"] == first["metadata_version"]
     project.run("--rebuild")
-    assert project.json("diff") == project.json("promote")["changes"] == [
-        "silver.orders: column discount added (float64)",
-        "silver.orders: derive net_amount changed expr from amount - coalesce(discount, 0) to amount",
-        "gold.fact_sales: check customer_exists changed on_fail from warn to quarantine",
-    ]
+    assert (
+        project.json("diff")
+        == project.json("promote")["changes"]
+        == [
+            "silver.orders: column discount added (float64)",
+            "silver.orders: derive net_amount changed expr from amount - coalesce(discount, 0) to amount",
+            "gold.fact_sales: check customer_exists changed on_fail from warn to quarantine",
+        ]
+    )
     assert "its logic has changed" in project.refused("run", "--env", "test")
     project.run("--env", "test", "--rebuild")
     assert (102, 2, 980.0) in project.rows("gold.fact_sales", FACTS, "test")
@@ -68,7 +75,9 @@ def test_the_sample_loads_and_is_promoted_changed_promoted_and_rolled_back(proje
 def test_kept_files_that_were_altered_are_refused(project):
     project.run()
     project.ok("promote")
-    (kept,) = [it for it in project.workspace.data.glob("onelake/*/*/Tables/meta/release_files") if list(it.glob("*.parquet"))]
+    (kept,) = [
+        it for it in project.workspace.data.glob("onelake/*/*/Tables/meta/release_files") if list(it.glob("*.parquet"))
+    ]
     altered = pl.read_delta(str(kept)).with_columns(pl.col("content").str.replace("amount < 0", "true"))
     write_deltalake(kept, altered, mode="overwrite")
     assert "silver.orders.toml` does not match its hash" in project.refused("run", "--env", "test")
@@ -77,7 +86,9 @@ def test_kept_files_that_were_altered_are_refused(project):
 def test_an_environment_can_ask_for_a_pushed_commit(project, tmp_path):
     def git(*words):
         identity = ["-c", "user.name=test", "-c", "user.email=test@example.com"]
-        return subprocess.run(["git", "-C", project.root, *identity, *words], check=True, capture_output=True, text=True).stdout
+        return subprocess.run(
+            ["git", "-C", project.root, *identity, *words], check=True, capture_output=True, text=True
+        ).stdout
 
     project.edit("environments.toml", "[test]", "[test]\nrequire_commit = true")
     project.run()
@@ -97,7 +108,9 @@ def test_an_environment_can_ask_for_a_pushed_commit(project, tmp_path):
 
 
 def test_promoting_takes_a_role_in_the_target_and_may_take_a_second_person(project):
-    stages = '[[workspaces]]\nname = "workspace-{}"\nfolders = []\nroles = {{ member = "Member", contributor = "{}" }}\n'
+    stages = (
+        '[[workspaces]]\nname = "workspace-{}"\nfolders = []\nroles = {{ member = "Member", contributor = "{}" }}\n'
+    )
     project.workspace.configure(STAFFED + stages.format("test", "Contributor") + stages.format("prod", "Viewer"))
     project.edit("environments.toml", "separate_promoter = false", "separate_promoter = true")
     project.run()
@@ -118,8 +131,13 @@ def test_layers_and_keys_may_have_workspaces_of_their_own_and_each_environment_i
     project.run()
     project.ok("promote")
     project.run("--env", "test")
-    assert (project.rows("bronze.items", "name"), project.rows("bronze.items", "name", "in")) == ([("dev",)], [("test",)])
-    listed = {it["name"]: [i["name"] for i in it["items"]] for it in json.loads(workspace.muslin("ls", "--json").stdout)}
+    assert (project.rows("bronze.items", "name"), project.rows("bronze.items", "name", "in")) == (
+        [("dev",)],
+        [("test",)],
+    )
+    listed = {
+        it["name"]: [i["name"] for i in it["items"]] for it in json.loads(workspace.muslin("ls", "--json").stdout)
+    }
     assert set(listed["Keys"]) == {"LH_Keys"}
     project.write("environments.toml", '[dev]\nworkspace = "workspace-in"\n')
     assert "serves test of the project" in project.refused("run")
@@ -129,7 +147,11 @@ def test_source_systems_reach_a_pipeline_as_the_variables_of_its_environment(pro
     project.run()
     project.ok("sync")
     project.ok("promote")
-    assert project.rows("keys.config.source_connection", "code, environment, server_host")[0] == ("CRM", "dev", "crm-dev.example.com")
+    assert project.rows("keys.config.source_connection", "code, environment, server_host")[0] == (
+        "CRM",
+        "dev",
+        "crm-dev.example.com",
+    )
     library = {"host": {"type": "String", "variableName": "CRM_server_host", "libraryName": "VL_Sources"}}
     value = {"value": "@pipeline().libraryVariables.host", "type": "Expression"}
     read = activity("read", "SetVariable", variableName="v", value=value)
@@ -150,7 +172,11 @@ def test_the_generated_model_answers_dax_and_keeps_its_tags(project):
     project.run()
     project.ok("model")
     by_city = 'EVALUATE SUMMARIZECOLUMNS(dim_customer[city], "n", [fact_sales rows], "v", SUM(fact_sales[net_amount]))'
-    assert sorted(project.query("SM_Gold", by_city)) == [("Leeds", 3, 140.75), ("Unknown", 1, 300.0), ("York", 1, 900.0)]
+    assert sorted(project.query("SM_Gold", by_city)) == [
+        ("Leeds", 3, 140.75),
+        ("Unknown", 1, 300.0),
+        ("York", 1, 900.0),
+    ]
     before = definition()
     project.ok("model")
     assert definition() == before
@@ -175,7 +201,10 @@ def test_observed_lineage_has_each_table_s_own_sources_and_no_bookkeeping(projec
     project.run()
     edges = json.loads(project.workspace.muslin("lineage", "--json").stdout)
     pairs = {(it["source"]["path"], it["target"]["path"]) for it in edges}
-    assert {source for source, target in pairs if target == "Tables/fact_sales"} == {"Tables/orders", "Tables/dim_customer"}
+    assert {source for source, target in pairs if target == "Tables/fact_sales"} == {
+        "Tables/orders",
+        "Tables/dim_customer",
+    }
     assert not [it for it in pairs if "meta" in str(it) or "pending" in str(it)]
 
 
@@ -197,7 +226,11 @@ def test_a_pipeline_and_a_schedule_start_a_project_in_their_folder(workspace):
     assert workspace.muslin("query", "LH_Bronze", "select count(*) from orders").stdout.count("| 7") == 1
     with Server(workspace, workspace.root) as server:
         own, item = server.ids("shop.MedallionProject")
-        window = {"startDateTime": "2020-01-01T00:00:00", "endDateTime": "2099-01-01T00:00:00", "localTimeZoneId": "UTC"}
+        window = {
+            "startDateTime": "2020-01-01T00:00:00",
+            "endDateTime": "2099-01-01T00:00:00",
+            "localTimeZoneId": "UTC",
+        }
         schedule = {"enabled": True, "configuration": {"type": "Cron", "interval": 60, **window}}
         server.call("POST", f"/v1/workspaces/{own}/items/{item}/jobs/Run/schedules", schedule)
         assert workspace.muslin("clock", "--advance", "1h").returncode == 0

@@ -5,6 +5,7 @@
 mod charset;
 mod columns;
 mod delimited;
+mod extremes;
 pub mod ipc;
 mod json;
 mod parquet_reader;

@@ -4,17 +4,19 @@
 //! groups into a staged file is sequential, and the file is synced behind it while encoding goes on.
 
 use super::Encoded;
+use super::extremes::{extremes, has_quick_extremes};
 use crate::{Context, Rows, parallel};
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_null_array};
 use arrow::compute::cast;
 use arrow::datatypes::{DataType as Arrow, Field, Float32Type, Float64Type, Schema, SchemaRef, TimeUnit};
 use arrow::row::{RowConverter, SortField};
 use muslin_error::{Error, OrFail, Result};
 use muslin_lake::{File, FileWriter, Staging};
 use parquet::arrow::ArrowSchemaConverter;
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
 use parquet::basic::Compression;
 use parquet::column::writer::ColumnCloseResult;
+use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
@@ -156,46 +158,45 @@ impl Encoder {
     pub(crate) fn encode(&self, batches: impl Iterator<Item = Result<RecordBatch>>) -> Result<Option<RowGroup>> {
         let mut batches = batches.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0));
         let Some(first) = batches.next().transpose()? else { return Ok(None) };
-        let mut writers = self.factory(&first)?.create_column_writers(0).or_fail(WRITING)?;
-        let mut has_nan = vec![false; writers.len()];
+        let mut leaves = self.leaves(&first)?;
         let mut rows = 0;
         for batch in std::iter::once(Ok(first)).chain(batches) {
             let batch = batch?;
             rows += batch.num_rows() as u64;
-            let mut leaves = writers.iter_mut().zip(&mut has_nan);
+            let mut leaves = leaves.iter_mut();
             for (field, column) in self.schema.fields().iter().zip(batch.columns()) {
                 let failure = |error| Error::failed(error).within(format_args!("{WRITING} column `{}`", field.name()));
                 let column = cast(column, field.data_type()).or_fail(field.name())?;
-                for (leaf, (writer, has_nan)) in
-                    compute_leaves(field, &column).map_err(failure)?.iter().zip(&mut leaves)
-                {
-                    writer.write(leaf).map_err(failure)?;
-                    *has_nan = *has_nan || holds_nan(&column);
+                for (values, leaf) in compute_leaves(field, &column).map_err(failure)?.iter().zip(&mut leaves) {
+                    leaf.values.write(values).and_then(|()| leaf.note(field, &column)).map_err(failure)?;
                 }
             }
         }
-        let chunks = writers.into_iter().zip(has_nan).map(|(writer, has_nan)| {
-            let mut chunk = writer.close()?;
-            // The bounds leave NaN out, yet SQL sorts it above every number: a reader would skip rows that match.
-            if has_nan {
-                let metadata = &mut chunk.close_mut().metadata;
-                *metadata = metadata.clone().into_builder().clear_statistics().build()?;
-            }
-            Ok(chunk)
-        });
-        Ok(Some(RowGroup { chunks: chunks.collect::<parquet::errors::Result<_>>().or_fail(WRITING)?, rows }))
+        let chunks = leaves.into_iter().map(Leaf::close).collect::<ParquetResult<_>>();
+        Ok(Some(RowGroup { chunks: chunks.or_fail(WRITING)?, rows }))
     }
 
-    fn factory(&self, sample: &RecordBatch) -> Result<ArrowRowGroupWriterFactory> {
+    fn leaves(&self, sample: &RecordBatch) -> Result<Vec<Leaf>> {
         let mut properties = self.properties();
         for (field, column) in self.schema.fields().iter().zip(sample.columns()) {
+            let path = ColumnPath::from(field.name().as_str());
             if looks_unique(column) {
-                properties = properties.set_column_dictionary_enabled(ColumnPath::from(field.name().as_str()), false);
+                properties = properties.set_column_dictionary_enabled(path.clone(), false);
+            }
+            if has_quick_extremes(field.data_type()) {
+                properties = properties.set_column_statistics_enabled(path, EnabledStatistics::None);
             }
         }
+        let bounds = self.writers(self.properties().set_dictionary_enabled(false))?;
+        let pairs = self.writers(properties)?.into_iter().zip(bounds);
+        Ok(pairs.map(|(values, bounds)| Leaf { values, bounds, is_bounded_apart: false, has_nan: false }).collect())
+    }
+
+    fn writers(&self, properties: WriterPropertiesBuilder) -> Result<Vec<ArrowColumnWriter>> {
         // The factory takes its settings only from a file, so it gets one that goes nowhere.
         let file = SerializedFileWriter::new(std::io::sink(), self.root.clone(), properties.build().into());
-        Ok(ArrowRowGroupWriterFactory::new(&file.or_fail(WRITING)?, self.schema.clone()))
+        let factory = ArrowRowGroupWriterFactory::new(&file.or_fail(WRITING)?, self.schema.clone());
+        factory.create_column_writers(0).or_fail(WRITING)
     }
 
     fn properties(&self) -> WriterPropertiesBuilder {
@@ -204,6 +205,42 @@ impl Encoder {
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true)
             .set_write_batch_size(crate::rows::BATCH_ROWS)
+    }
+}
+
+/// One column of a row group that is being encoded.
+struct Leaf {
+    values: ArrowColumnWriter,
+    /// Takes each batch's extremes and nulls, and so makes the statistics that all its values would.
+    bounds: ArrowColumnWriter,
+    is_bounded_apart: bool,
+    has_nan: bool,
+}
+
+impl Leaf {
+    fn note(&mut self, field: &Field, column: &ArrayRef) -> ParquetResult<()> {
+        self.is_bounded_apart = has_quick_extremes(field.data_type());
+        if !self.is_bounded_apart {
+            return Ok(());
+        }
+        for stand_in in [extremes(column), new_null_array(field.data_type(), column.null_count())] {
+            self.has_nan |= holds_nan(&stand_in);
+            compute_leaves(field, &stand_in)?.iter().try_for_each(|it| self.bounds.write(it))?;
+        }
+        Ok(())
+    }
+
+    fn close(self) -> ParquetResult<ArrowColumnChunk> {
+        let mut chunk = self.values.close()?;
+        // The bounds leave NaN out, yet SQL sorts it above every number: a reader would skip rows that match.
+        if self.is_bounded_apart
+            && !self.has_nan
+            && let Some(statistics) = self.bounds.close()?.close().metadata.statistics()
+        {
+            let metadata = &mut chunk.close_mut().metadata;
+            *metadata = metadata.clone().into_builder().set_statistics(statistics.clone()).build()?;
+        }
+        Ok(chunk)
     }
 }
 
@@ -219,11 +256,10 @@ fn looks_unique(column: &ArrayRef) -> bool {
         .is_ok_and(|rows| rows.iter().collect::<foldhash::HashSet<_>>().len() * 5 > values * 4)
 }
 
-/// Folds without stopping early, which lets it vectorise.
 fn holds_nan(column: &ArrayRef) -> bool {
     match column.data_type() {
-        Arrow::Float32 => column.as_primitive::<Float32Type>().values().iter().fold(false, |nan, x| nan | x.is_nan()),
-        Arrow::Float64 => column.as_primitive::<Float64Type>().values().iter().fold(false, |nan, x| nan | x.is_nan()),
+        Arrow::Float32 => column.as_primitive::<Float32Type>().values().iter().any(|it| it.is_nan()),
+        Arrow::Float64 => column.as_primitive::<Float64Type>().values().iter().any(|it| it.is_nan()),
         _ => false,
     }
 }

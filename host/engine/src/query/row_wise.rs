@@ -27,7 +27,10 @@ pub fn compute(cx: &Context, rows: Rows, columns: &[(String, String)], condition
         return Err(Error::failed(format!("two columns would be named `{name}`")));
     }
     let rows = plain(rows)?;
-    let mut compiled = compile(cx, &rows.schema, columns.iter().map(|it| it.1.as_str()).chain(condition))?;
+    let texts = || columns.iter().map(|it| it.1.as_str()).chain(condition);
+    // Beside other expressions, an aggregate is reported as a missing GROUP BY.
+    let alone = |error| texts().find_map(|it| compile(cx, &rows.schema, [it].into_iter()).err()).unwrap_or(error);
+    let mut compiled = compile(cx, &rows.schema, texts()).map_err(alone)?;
     let condition = compiled.pop_if(|_| condition.is_some()).map(|it| as_condition(it, &rows.schema)).transpose()?;
     let field = |((name, _), expression): (&(String, String), &Compiled)| {
         let field = expression.return_field(&rows.schema).map_err(invalid)?;

@@ -9,6 +9,7 @@ use crate::delta::spill::{Piece, SpillWriter};
 use crate::formats::parquet_writer::SHARE_BYTES;
 use crate::{Batch, Context, Origin, Part, Rows, parallel};
 use arrow::array::{BooleanArray, RecordBatch, UInt32Array};
+use arrow::buffer::BooleanBuffer;
 use arrow::compute::{concat_batches, filter_record_batch, take_record_batch};
 use muslin_error::{OrFail, Result};
 
@@ -50,6 +51,7 @@ fn scatter(rows: &RecordBatch) -> Result<Vec<Piece>> {
 }
 
 fn repeats(rows: RecordBatch) -> Result<RecordBatch> {
+    let rows = filter_record_batch(&rows, &share_a_slot(&index::hashes(rows.columns())?)).or_fail(MATCHING)?;
     let index = Index::new(rows.clone())?;
     let (probe, mut is_repeated) = (index.probe(rows.columns())?, vec![false; rows.num_rows()]);
     for row in 0..rows.num_rows() {
@@ -58,4 +60,18 @@ fn repeats(rows: RecordBatch) -> Result<RecordBatch> {
         }
     }
     filter_record_batch(&rows, &BooleanArray::from(is_repeated)).or_fail(MATCHING)
+}
+
+/// Rules out most rows that occur once, with no branch and a table that fits the cache.
+fn share_a_slot(hashes: &[u64]) -> BooleanArray {
+    let mut words = vec![(0_u32, 0_u32); hashes.len().next_power_of_two().div_ceil(2)];
+    let mask = words.len() - 1;
+    let slot = |hash: u64| ((hash >> 5) as usize & mask, 1 << (hash & 31));
+    for (word, bit) in hashes.iter().copied().map(slot) {
+        let (once, twice) = &mut words[word];
+        *twice |= *once & bit;
+        *once |= bit;
+    }
+    let is_shared = |(word, bit): (usize, u32)| words[word].1 & bit != 0;
+    BooleanBuffer::collect_bool(hashes.len(), |row| is_shared(slot(hashes[row]))).into()
 }

@@ -42,7 +42,8 @@ pub fn init(folder: &Directory, layers: Option<&str>, is_empty: bool) -> Result<
                 .with_hint(format!("add others in {LAYERS}")));
         }
     };
-    let is_wanted = |path: &str| names.is_empty() && !is_empty || !path.starts_with("landing/") && !path.starts_with("metadata/");
+    let is_wanted =
+        |path: &str| names.is_empty() && !is_empty || !path.starts_with("landing/") && !path.starts_with("metadata/");
     let own_layers = Vec::from_iter(names.iter().map(|it| format!("[[layer]]\nname = \"{it}\"\n"))).join("\n");
     let content =
         |path, text: &str| if path == LAYERS && !names.is_empty() { own_layers.clone() } else { text.to_owned() };

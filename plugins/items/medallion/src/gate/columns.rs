@@ -210,9 +210,7 @@ impl Review<'_> {
             .map_err(|error| {
                 // The engine goes on to list every column, and every form of a function.
                 let message = error.message.lines().next().unwrap_or_default().split(". ").next().unwrap_or_default();
-                let fix = unknown
-                    .filter(|it| message.contains(it.as_str()))
-                    .map(|it| self.choice(shape, &it));
+                let fix = unknown.filter(|it| message.contains(it.as_str())).map(|it| self.choice(shape, &it));
                 self.error(place, message, fix.unwrap_or("correct it; an expression is SQL over one row".into()));
             })
             .ok())

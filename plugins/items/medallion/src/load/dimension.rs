@@ -95,22 +95,28 @@ impl Load<'_> {
             }
             true => self.versions(&roles, &rows, &existing)?.rows()?,
         };
-        let versions = Frame::hold(sql::conform(versions, &roles.all)?)?;
         let (name, last) = (quoted(&surrogate[0]), self.state.last_surrogate);
-        let old = Frame::hold(sql::filter(versions.rows()?, &format!("{name} IS NOT NULL"))?)?;
-        let new = rows::number(sql::filter(versions.rows()?, &format!("{name} IS NULL"))?, ROW)?;
-        let new = sql::conform(sql::set(new, [(surrogate[0].clone(), format!("{last} + {ROW}"))])?, &roles.all)?;
+        let mut new = sql::conform(versions, &roles.all)?;
+        let mut old = existing;
+        let known = old.count();
+        // With no members yet, all are new, and need not be held to be told apart.
+        if known > 0 {
+            let versions = Frame::hold(new)?;
+            old = Frame::hold(sql::filter(versions.rows()?, &format!("{name} IS NOT NULL"))?)?;
+            new = sql::filter(versions.rows()?, &format!("{name} IS NULL"))?;
+        }
+        let new = sql::set(rows::number(new, ROW)?, [(surrogate[0].clone(), format!("{last} + {ROW}"))])?;
         let unknown = self.is_whole.then(|| unknown_member(&roles)).transpose()?;
-        let added =
-            Frame::hold(self.stamped(frames::concat(unknown.into_iter().chain([old.rows()?, new]).collect())?)?)?;
-        let issued = versions.count() - old.count();
+        let all = unknown.into_iter().chain([old.rows()?, sql::conform(new, &roles.all)?]);
+        let added = Frame::hold(self.stamped(frames::concat(all.collect())?)?)?;
+        let issued = added.count() - old.count() - u64::from(self.is_whole);
         self.state.last_surrogate += issued as i64;
         let noun = if is_scd2 { "new version" } else { "new member" };
         let text = format!(
             "{}, {} updated; read {} of the table",
             sql::counted(issued, noun),
             old.count(),
-            sql::counted(existing.count(), "row")
+            sql::counted(known, "row")
         );
         let removed = if self.is_whole { Removal::All } else { Removal::Matching(old.read(&surrogate)?) };
         self.written(removed, &added, text)
@@ -118,9 +124,9 @@ impl Load<'_> {
 
     /// The table's rows for the keys that have arrived. A rebuild takes them from whatever dimension it was before.
     fn members(&self, roles: &Roles, rows: &Frame) -> Result<Frame> {
-        let keys = Frame::hold(rows.read(&roles.keys)?)?;
+        let keys = || Frame::hold(rows.read(&roles.keys)?);
         if !self.is_whole {
-            return Frame::hold(self.stored(&roles.all, Some(&keys))?);
+            return Frame::hold(self.stored(&roles.all, Some(&keys()?))?);
         }
         let is_same = |it: &&State| (&it.keys, &it.surrogate_key) == (&self.state.keys, &self.state.surrogate_key);
         let Some(before) = self.before.as_ref().filter(is_same) else {
@@ -133,7 +139,7 @@ impl Load<'_> {
             (Mode::Scd2, _) => sql::filter(self.stored(&identity, None)?, IS_CURRENT)?,
             _ => as_only_version(self.stored(&identity, None)?)?,
         };
-        Frame::hold(sql::conform(frames::sieve(members, &keys, true)?, &roles.all)?)
+        Frame::hold(sql::conform(frames::sieve(members, &keys()?, true)?, &roles.all)?)
     }
 
     /// The versions that are new, with no surrogate key, and those that change. A rebuild gives all.

@@ -65,7 +65,8 @@ pub fn read(site: &Site, entity: &Entity, wanted: &Wanted, progress: &Progress) 
         .ok_or_else(|| Error::failed(format!("the source has no column `{column}`, which is the watermark")))?;
     if let Some(mark) = progress.watermark {
         let condition = newer(column, mark, &data_type);
-        arrival.note += &format!("; only rows with {column} {} {mark}", if column == LOADED_AT { "after" } else { "from" });
+        arrival.note +=
+            &format!("; only rows with {column} {} {mark}", if column == LOADED_AT { "after" } else { "from" });
         // Nobody expects a file that has just come to be passed over.
         if !arrival.files.is_empty() {
             let older = sql::filter(arrival.rows.read(std::slice::from_ref(column))?, &format!("NOT ({condition})"))?;

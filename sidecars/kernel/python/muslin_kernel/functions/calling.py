@@ -27,7 +27,9 @@ class Frames:
     def __init__(self, library: str) -> None:
         host = session().host
         self.library = library
-        self.client = flight.connect(host.url.replace("http", "grpc", 1), generic_options=[("grpc.enable_http_proxy", 0)])
+        self.client = flight.connect(
+            host.url.replace("http", "grpc", 1), generic_options=[("grpc.enable_http_proxy", 0)]
+        )
 
     @property
     def options(self) -> flight.FlightCallOptions:
@@ -80,7 +82,9 @@ def work(order: Order) -> Outcome:
             context = Context(**details["context"], _read=read)
             returned = getattr(import_module(module), function)(frames.offered(rows), context)
             verdict = details["verdict"]
-            result = rows.append_column(verdict, verdicts(returned, len(rows), name)) if verdict else table(returned, name)
+            result = (
+                rows.append_column(verdict, verdicts(returned, len(rows), name)) if verdict else table(returned, name)
+            )
         except (Exception, SystemExit) as error:
             step.failure = failure(error, folder)
             return Outcome(error=step.failure)
