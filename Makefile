@@ -9,6 +9,7 @@ VENV = $(CACHE)/venv-$(firstword $(shell cksum e2e/requirements.txt))
 PYTHON = $(VENV)/bin/python
 UV = UV_SYSTEM_CERTS=true $(VENV)/bin/uv
 NODE = $(CACHE)/node-$(firstword $(shell cksum e2e/package.json))
+PORTAL = $(CACHE)/portal-$(firstword $(shell cksum portal/package-lock.json))
 SEAWEEDFS = $(CACHE)/seaweedfs
 ATLAS = $(CACHE)/atlas-$(firstword $(shell cksum e2e/clients/atlas/requirements.txt))
 DBT = $(CACHE)/dbt-$(firstword $(shell cksum e2e/clients/dbt/requirements.txt))
@@ -26,7 +27,7 @@ BUILD_PLUGIN = CARGO_TARGET_DIR=$(CARGO_TARGET_DIR)/test-plugins $(1) plugin bui
 PYTEST = MUSLIN=$(DEBUG) $(PYTHON) -m pytest e2e/tests --quiet --numprocesses auto -p no:cacheprovider
 PREFIX ?= $(or $(CARGO_HOME),$(HOME)/.cargo)
 
-.PHONY: demo test test-slow lint conformance targets bench wheel installs install build release wasm-target kernel-pins
+.PHONY: demo test test-slow lint conformance targets bench wheel installs install build release wasm-target kernel-pins portal portal-packages
 
 demo: build
 	$(DEBUG) run examples/bakery "Load Sales"
@@ -41,13 +42,14 @@ test: build $(VENV)/ready
 test-slow: $(MLFLOW)/ready
 test-slow: export MLFLOW_PYTHON = $(MLFLOW)/bin/python
 # Also needs the Debian packages that .ci/run installs.
-test-slow: build $(VENV)/ready $(ATLAS)/ready $(NODE)/ready $(SEAWEEDFS)/bin/weed $(DBT)/ready $(KUSTO)/ready $(GO)/bin/go $(SPARK)/ready
+test-slow: build $(VENV)/ready $(ATLAS)/ready $(NODE)/ready $(SEAWEEDFS)/bin/weed $(DBT)/ready $(KUSTO)/ready $(GO)/bin/go $(SPARK)/ready portal-packages
 	$(GO_VARIABLES) $(GO)/bin/go -C e2e/clients/go mod download
 	$(call BUILD_PLUGIN,$(DEBUG),unruly)
 	PATH="$(VENV)/bin:$(NODE)/node_modules/.bin:$(SEAWEEDFS)/bin:$(DBT)/bin:$(GO)/bin:$$PATH" \
 	  $(GO_VARIABLES) APACHE_SPARK=$(SPARK) ATLAS_PYTHON=$(ATLAS)/bin/python KUSTO_PYTHON=$(KUSTO)/bin/python $(PYTEST) -m slow
 
-lint: wasm-target $(VENV)/ready $(NODE)/ready $(KERNEL)/ready
+lint: wasm-target $(VENV)/ready $(NODE)/ready $(KERNEL)/ready portal-packages
+	cd portal && npx prettier --check --log-level warn src *.js && npx eslint . && npx tsc && node build.js --check
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	$(PYTHON) -m ruff check --no-cache .
@@ -56,6 +58,13 @@ lint: wasm-target $(VENV)/ready $(NODE)/ready $(KERNEL)/ready
 	$(PYTHON) -m mypy --cache-dir $(CACHE)/mypy
 	$(PYTHON) -m mypy --cache-dir $(CACHE)/mypy-kernel --config-file sidecars/kernel/mypy.ini \
 	  --python-executable $(KERNEL)/bin/python
+
+# Rebuilds portal/dist, which is committed so that building the binary takes no Node.js.
+portal: portal-packages
+	cd portal && npx prettier --write --log-level warn src *.js && node build.js
+
+portal-packages: $(PORTAL)/ready
+	ln -sfn $(PORTAL)/node_modules portal/node_modules
 
 # SUITES is a folder of outside cases, with `conformance/run.py` and `corpus/`. A floor only rises.
 conformance: build $(VENV)/ready
@@ -76,7 +85,7 @@ targets: build $(VENV)/ready
 # Runs every benchmark, and then fails if any missed a target.
 bench: release $(VENV)/ready $(SPARK)/ready
 	$(call BUILD_PLUGIN,$(RELEASE),numbers)
-	@missed=; for script in run server plugins sql kql dax workflow kernel platform_items; do \
+	@missed=; for script in run server plugins sql kql dax workflow kernel platform_items framework portal; do \
 	  CACHE=$(CACHE) APACHE_SPARK=$(SPARK) $(PYTHON) e2e/bench/$$script.py $(RELEASE) || missed="$$missed $$script.py"; \
 	done; test -z "$$missed" || { echo "missed:$$missed"; exit 1; }
 
@@ -135,6 +144,12 @@ $(NODE)/ready:
 	mkdir -p $(NODE)
 	cp e2e/package.json $(NODE)
 	npm install --prefix $(NODE) --no-audit --no-fund --loglevel error
+	touch $@
+
+$(PORTAL)/ready:
+	mkdir -p $(PORTAL)
+	cp portal/package.json portal/package-lock.json $(PORTAL)
+	npm ci --prefix $(PORTAL) --no-audit --no-fund --loglevel error
 	touch $@
 
 $(SEAWEEDFS)/bin/weed:

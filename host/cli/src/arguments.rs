@@ -50,6 +50,8 @@ pub enum Command {
     Env(Env),
     /// Print an access token
     Token(Token),
+    /// Print a new link to the running server's portal
+    Portal,
     /// Show, freeze, set or advance the running server's clock
     Clock(crate::commands::Clock),
     /// Make the running server throttle, fail or delay requests
@@ -123,6 +125,10 @@ pub struct Run {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
+
+    /// Also write the run as one HTML file
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
 
     /// Sit through waits and retry intervals, which are otherwise skipped
     #[arg(long)]
@@ -213,6 +219,10 @@ pub struct Test {
     /// Also write the results as JUnit XML
     #[arg(long, value_name = "FILE")]
     pub junit: Option<PathBuf>,
+
+    /// Also write the results and their runs as one HTML file
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
 
     /// How many tests run at once [default: one for each core]
     #[arg(long, value_name = "N")]

@@ -7,6 +7,7 @@ mod clients;
 mod commands;
 mod data_dir;
 mod progress;
+mod recording;
 mod remote;
 mod report;
 mod screen;
@@ -60,6 +61,7 @@ fn execute(arguments: Arguments) -> Result<ExitCode> {
             Command::Check(check) => commands::check(&settings, check).await,
             Command::Init(init) => commands::init(&settings, init).await,
             Command::Test(test) => commands::test(&settings, test).await,
+            Command::Portal => commands::portal(&settings).await,
             Command::Clock(clock) => commands::clock(&settings, clock).await,
             Command::Fault(command) => commands::fault(&settings, command).await,
             Command::Snapshot(command) => commands::snapshot(&settings, command).await,

@@ -3,16 +3,17 @@
 //! The request's body is the order, and stays open after it. Its end cancels the task, so Ctrl-C and a killed
 //! command do alike. The response is the task's messages.
 
-use crate::arguments::{Loading, Task};
+use crate::arguments::{Loading, Run, Task};
 use crate::commands::{Errand, Invocation};
 use crate::data_dir::ServerInfo;
 use crate::screen::{self, Message, Screen};
+use crate::server::{Portal, bearer};
 use crate::session::{self, Session};
 use crate::settings::Settings;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Request, State};
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
@@ -56,6 +57,9 @@ pub async fn ask(
         for path in [folder].into_iter().chain(&mut loading.config).chain(&mut loading.allowed_folders) {
             *path = std::path::absolute(&*path).or_fail(path.display())?;
         }
+    }
+    if let Task::Run(Run { report: Some(path), .. }) = &mut errand.task {
+        *path = std::path::absolute(&*path).or_fail(path.display())?;
     }
     let is_query = matches!(errand.task, Task::Query(_));
     let order = Order { version: env!("CARGO_PKG_VERSION").into(), plugins: settings.chosen_plugins(), errand };
@@ -119,10 +123,12 @@ impl Screen for Relay {
 }
 
 impl Performer {
-    /// Only the administrator's secret opens its route, and those of `others`.
-    pub fn router(self, others: Router) -> Router {
-        let guard = from_fn_with_state(self.administrator_secret.clone(), admit);
-        Router::new().route(PATH, post(accept)).with_state(self).merge(others).route_layer(guard)
+    /// The administrator's secret opens its route and those of `others`. A key of the portal's opens only those.
+    pub fn router(self, others: Router, portal: Arc<Portal>) -> Router {
+        let guard = |portal| from_fn_with_state((self.administrator_secret.clone(), portal), admit);
+        let (own, others) =
+            (Router::new().route(PATH, post(accept)).route_layer(guard(None)), others.route_layer(guard(Some(portal))));
+        own.with_state(self).merge(others)
     }
 
     async fn perform(self, order: Result<String>, screen: Arc<Relay>, stop: CancellationToken) -> Result<()> {
@@ -150,9 +156,15 @@ impl Performer {
     }
 }
 
-async fn admit(State(secret): State<String>, request: Request, next: Next) -> Response {
-    let given = request.headers().get(header::AUTHORIZATION).and_then(|it| it.as_bytes().strip_prefix(b"Bearer "));
-    if !muslin_identity::is_same_secret(given.unwrap_or_default(), secret.as_bytes()) {
+async fn admit(
+    State((secret, portal)): State<(String, Option<Arc<Portal>>)>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let headers = request.headers();
+    if !muslin_identity::is_same_secret(bearer(headers), secret.as_bytes())
+        && !portal.is_some_and(|it| it.admits(headers))
+    {
         return refusal(StatusCode::UNAUTHORIZED, "Unauthorized", "this route is for Muslin's own commands");
     }
     next.run(request).await

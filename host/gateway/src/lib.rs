@@ -18,6 +18,7 @@ mod guard;
 mod item_services;
 mod listener;
 mod proxy;
+mod requests;
 mod routing;
 mod sign_in;
 mod spelling;
@@ -35,6 +36,7 @@ use std::sync::{Arc, OnceLock, Weak};
 pub struct Gateway {
     host: Arc<Host>,
     pub faults: Faults,
+    pub requests: requests::Requests,
     page_size: Option<usize>,
     routers: OnceLock<routing::Routers>,
     /// Where callbacks arrive, once some port is open.
@@ -47,10 +49,11 @@ pub struct Gateway {
 impl Gateway {
     /// While it lasts, it also answers plugins' requests to the cloud's hosts. `page_size` caps every listing.
     pub fn new(host: Arc<Host>, page_size: Option<usize>) -> Arc<Self> {
-        let (faults, routers, address, private_address) = Default::default();
+        let (faults, requests, routers, address, private_address) = Default::default();
         let gateway = Arc::new_cyclic(|this| Self {
             host,
             faults,
+            requests,
             page_size,
             routers,
             address,

@@ -2,6 +2,7 @@
 
 use crate::guard::{self, Address, refusal};
 use crate::listener::Entrance;
+use crate::requests::Arrival;
 use crate::{Gateway, item_services, sign_in, vault};
 use axum::Router;
 use axum::body::Body;
@@ -34,6 +35,13 @@ impl Gateway {
     }
 
     pub(crate) async fn route(&self, entrance: &Entrance, own_routes: &Router, request: Request<Body>) -> Response {
+        let arrival = Arrival::of(&request).filter(|_| !request.uri().path().starts_with("/_muslin/"));
+        let response = self.admit(entrance, own_routes, request).await;
+        arrival.into_iter().for_each(|it| self.requests.add(it, &response));
+        response
+    }
+
+    async fn admit(&self, entrance: &Entrance, own_routes: &Router, request: Request<Body>) -> Response {
         let Address { origin, service } = match guard::admit(entrance, &request) {
             Ok(address) => address,
             Err(refused) => return *refused,

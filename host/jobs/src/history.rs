@@ -9,7 +9,7 @@ use crate::{Ending, Event, Node, NodeId, Outcome, Run, Status};
 use chrono::{DateTime, Utc};
 use muslin_catalog::database::{self, Durability};
 use muslin_error::{Error, OrFail, Result};
-use rusqlite::{Connection, Row, TransactionBehavior, params};
+use rusqlite::{Connection, Row, TransactionBehavior, params, params_from_iter};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
@@ -35,6 +35,11 @@ const MIGRATIONS: &[&str] = &[
      CREATE INDEX open_runs ON nodes (tree) WHERE job_id IS NOT NULL AND ended IS NULL;",
     "ALTER TABLE nodes ADD mocked INTEGER;",
 ];
+
+/// Every column, with nothing in the two that may be large.
+const BARE: &str =
+    "tree, id, parent, job_id, item_id, job_type, name, kind, label, started, ended, rows, mocked, status,
+                    attempts, error, 'null' AS input, 'null' AS output";
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -69,6 +74,24 @@ impl History {
         self.select("tree = ? ORDER BY id", root_job)
     }
 
+    /// Likewise without their inputs and outputs.
+    pub fn bare_tree(&self, root_job: Uuid) -> Result<Vec<Record>> {
+        self.select_columns(BARE, "tree = ? ORDER BY id".into(), Some(root_job))
+    }
+
+    pub fn node(&self, root_job: Uuid, id: NodeId) -> Result<Option<Record>> {
+        Ok(self.select_columns("*", format!("tree = ? AND id = {}", id.cast_signed()), Some(root_job))?.pop())
+    }
+
+    /// The newest runs of one item, or else of those that no other job started, without inputs and outputs.
+    pub fn latest(&self, item: Option<Uuid>, limit: u32) -> Result<Vec<Record>> {
+        // The index of runs spares it a look at every step.
+        let tops =
+            "rowid IN (SELECT rowid FROM nodes INDEXED BY runs_by_id WHERE job_id IS NOT NULL) AND parent IS NULL";
+        let choice = if item.is_some() { "item_id = ?" } else { tops };
+        self.select_columns(BARE, format!("{choice} ORDER BY rowid DESC LIMIT {limit}"), item)
+    }
+
     pub fn run(&self, job: Uuid) -> Result<Option<Record>> {
         Ok(self.select("job_id = ?", job)?.pop())
     }
@@ -97,9 +120,13 @@ impl History {
     }
 
     fn select(&self, condition: &'static str, id: Uuid) -> Result<Vec<Record>> {
+        self.select_columns("*", condition.into(), Some(id))
+    }
+
+    fn select_columns(&self, columns: &'static str, condition: String, id: Option<Uuid>) -> Result<Vec<Record>> {
         self.ask(move |connection| {
-            let mut query = connection.prepare_cached(&format!("SELECT * FROM nodes WHERE {condition}"))?;
-            query.query_and_then([id.to_string()], record)?.collect()
+            let mut query = connection.prepare_cached(&format!("SELECT {columns} FROM nodes WHERE {condition}"))?;
+            query.query_and_then(params_from_iter(id.map(|it| it.to_string())), record)?.collect()
         })
     }
 

@@ -3,6 +3,7 @@
 use crate::instance::Caller;
 use crate::lineage::{Dataset, Trail};
 use crate::outbound::{Clients, Emulator};
+use crate::reruns::Start;
 use crate::{
     Compiler, ItemChange, Plugin, QueryableTable, Registry, Reply, RouteRequest, ServiceRequest, ServiceResponse,
 };
@@ -65,6 +66,7 @@ pub struct Host {
     /// Each item that shows another's table, with that table.
     pub(crate) consumed: Mutex<HashSet<(Uuid, Dataset)>>,
     pub(crate) locks: crate::imports::Locks,
+    pub(crate) starts: crate::reruns::Starts,
     pub tickets: crate::imports::Tickets,
 }
 
@@ -103,6 +105,7 @@ impl Host {
             trails: Mutex::default(),
             consumed: Mutex::default(),
             locks: Default::default(),
+            starts: Default::default(),
             tickets: Default::default(),
         })
     }
@@ -163,7 +166,10 @@ impl Host {
     ) -> Result<(Uuid, JoinHandle<Outcome>)> {
         let job_type = job_type.map_or_else(|| self.registry.default_job(item), str::to_owned);
         jobs.start(Subject::Run(item.clone(), job_type.clone()), |job| {
-            Caller::new(self.clone(), actor.clone(), job).run_item(job_type, parameters.to_string())
+            let (actor, parameters) = (actor.clone(), parameters.to_string());
+            let start = Start { job: job.id, actor, item: item.id, job_type, parameters };
+            self.starts.keep(start.clone());
+            Caller::new(self.clone(), start.actor, job).run_item(start.job_type, start.parameters)
         })
     }
 

@@ -35,6 +35,7 @@ mod plugins_file;
 mod reactions;
 mod registry;
 mod replace;
+mod reruns;
 mod roots;
 mod saved;
 mod sessions;

@@ -27,6 +27,8 @@ pub struct Verdict {
     pub is_unreadable: bool,
     /// The files that it wrote.
     pub written: Vec<String>,
+    /// Its run, if a report was asked for.
+    pub recording: serde_json::Value,
     /// Of each step that ran: its item's id, its name, and its input if that is short.
     pub reached: BTreeSet<(String, String, String)>,
 }

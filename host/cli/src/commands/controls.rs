@@ -78,6 +78,10 @@ pub async fn fault(settings: &Settings, command: FaultCommand) -> Result<()> {
     }
 }
 
+pub async fn portal(settings: &Settings) -> Result<()> {
+    ask(settings, Method::POST, "portal/links", Value::Null).await
+}
+
 async fn ask(settings: &Settings, method: Method, route: &str, body: Value) -> Result<()> {
     data_dir::require(&settings.data_dir)?;
     let Access::Server(server) = data_dir::access(&settings.data_dir).await? else {
@@ -91,6 +95,7 @@ async fn ask(settings: &Settings, method: Method, route: &str, body: Value) -> R
         request.header("content-type", "application/json").body(body.to_string()).send().await.or_fail("the server")?;
     let (status, text) = (response.status(), response.text().await.or_fail("the server")?);
     match serde_json::from_str::<Value>(&text) {
+        Ok(Value::String(text)) if status.is_success() => print_line(text),
         Ok(reply) if status.is_success() => print_line(format!("{reply:#}")),
         Err(_) if status.is_success() => Ok(()),
         reply => Err(Error::invalid(reply.ok().as_ref().and_then(|it| it["message"].as_str()).unwrap_or(&text))),

@@ -16,13 +16,14 @@ mod test;
 mod token;
 mod up;
 
-pub use check::check;
+pub use check::{check, findings_json, survey};
 pub use contributed::parse;
-pub use controls::{Clock, FaultCommand, clock, fault};
+pub use controls::{Clock, FaultCommand, clock, fault, portal};
 pub use env::env;
 pub use exec::exec;
 pub use init::init;
 pub use plugin::{PluginCommand, plugin};
+pub use query::run_script;
 pub use snapshot::{SnapshotCommand, snapshot};
 pub use task::{Errand, Invocation, perform_anywhere};
 pub use test::test;

@@ -2,13 +2,14 @@
 
 use super::Invocation;
 use crate::arguments::Run;
+use crate::recording;
 use crate::report::Tree;
 use crate::screen::{self, Message};
 use muslin_error::Result;
 use muslin_jobs::Outcome;
 use muslin_loader::SetupStep;
 use muslin_runtime::Actor;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 impl Invocation {
@@ -24,6 +25,12 @@ impl Invocation {
         let recorded = session.blocking(|session| session.host.history.flush()).await;
         let (id, outcome) = ran?;
         recorded?;
+        if let Some(path) = arguments.report {
+            let records = session.blocking(move |session| session.host.history.tree(id)).await?;
+            let entry =
+                json!({"name": arguments.item, "recording": recording::whole(&session.host, actor, &records).await});
+            session.blocking(move |_| recording::write_report(&path, &json!([entry]))).await?;
+        }
         let result = if arguments.json {
             let report = session.blocking(move |session| {
                 let records = session.host.history.tree(id)?;

@@ -16,6 +16,7 @@ pub async fn up(settings: &Settings, arguments: Up) -> Result<()> {
     let stop = signals::interruption();
     let server = Server::start(settings, claim, (folder.as_deref(), watch), &serving, port, stop.clone()).await?;
     eprintln!("Muslin is serving at {}\nSend a client here with `muslin exec -- COMMAND`.", server.info.url);
+    eprintln!("See runs, data and lineage at {}", server.portal.new_link());
     stop.cancelled().await;
     server.shut_down().await
 }

@@ -9,7 +9,7 @@ use axum::routing::{delete, get, post};
 use axum::{Json, Router};
 use chrono::{DateTime, Utc};
 use muslin_api::Scheduler;
-use muslin_catalog::Principal;
+use muslin_catalog::{Item, Principal};
 use muslin_engine::Rows;
 use muslin_error::{Error, ErrorKind, Result};
 use muslin_gateway::{Fault, refusal};
@@ -27,7 +27,9 @@ const MAX_ADVANCE_SECONDS: f64 = 100.0 * 366.0 * 86_400.0;
 #[derive(Clone)]
 pub struct Controls {
     pub session: Session,
+    pub settings: Arc<crate::settings::Settings>,
     pub scheduler: Arc<Scheduler>,
+    pub portal: Arc<super::Portal>,
     pub served: Option<(PathBuf, Loading)>,
     pub stop: CancellationToken,
 }
@@ -49,7 +51,7 @@ struct Query {
     copy: Option<String>,
 }
 
-struct Refusal(Error);
+pub struct Refusal(Error);
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
@@ -65,7 +67,7 @@ impl IntoResponse for Refusal {
     }
 }
 
-type Reply<T = Json<Value>> = Result<T, Refusal>;
+pub type Reply<T = Json<Value>> = Result<T, Refusal>;
 
 impl Controls {
     pub fn router(self) -> Router {
@@ -82,7 +84,17 @@ impl Controls {
             .route("/_muslin/faults", faults)
             .route("/_muslin/faults/{id}", fault)
             .route("/_muslin/query", post(query))
+            .merge(super::rows::router())
+            .merge(super::views::router())
             .with_state(self)
+    }
+
+    pub fn actor(&self) -> Actor {
+        Actor { principal: Principal::administrator().clone(), project: self.session.host.project() }
+    }
+
+    pub fn item(&self, id: &str) -> Result<Arc<Item>> {
+        self.session.host.catalog.view().item(id).cloned()
     }
 
     /// Of a copy that exists.
@@ -141,9 +153,8 @@ async fn remove_copy(State(controls): State<Controls>, Path(name): Path<String>)
 
 async fn query(State(controls): State<Controls>, Json(query): Json<Query>) -> Reply<Response> {
     let (session, origin) = (&controls.session, query.copy.as_deref().map(|it| controls.origin(it)).transpose()?);
-    let actor = Actor { principal: Principal::administrator().clone(), project: session.host.project() };
     let item = session.queryable(origin.as_deref(), &query.item)?;
-    let stream = session.host.query(&actor, &item, query.text, |_, rows| arrow_stream(rows)).await?;
+    let stream = session.host.query(&controls.actor(), &item, query.text, |_, rows| arrow_stream(rows)).await?;
     Ok(([(header::CONTENT_TYPE, "application/vnd.apache.arrow.stream")], stream).into_response())
 }
 

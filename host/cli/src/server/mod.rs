@@ -1,9 +1,13 @@
 //! A server on a data directory, from loading its folder to shutting down.
 
 mod controls;
+mod portal;
+mod rows;
+mod views;
 mod watch;
 
 pub use controls::ClockChange;
+pub use portal::{Portal, bearer};
 
 use crate::arguments::{Loading, Serving};
 use crate::data_dir::{Claim, ServerInfo};
@@ -27,6 +31,7 @@ const TASKS_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Server {
     pub info: ServerInfo,
+    pub portal: Arc<Portal>,
     session: Session,
     stop: CancellationToken,
     tasks: TaskTracker,
@@ -79,8 +84,16 @@ impl Server {
         };
         let (scheduler, served) = (muslin_api::Scheduler::new(session.host.clone()), performer.served.clone());
         tokio::spawn(stop.clone().run_until_cancelled_owned(scheduler.clone().follow()));
-        let routes = performer
-            .router(controls::Controls { session: session.clone(), scheduler, served, stop: stop.clone() }.router());
+        let (portal, settings) = (Portal::new(&info.url), Arc::new(settings.clone()));
+        let controls = controls::Controls {
+            session: session.clone(),
+            settings,
+            scheduler,
+            portal: portal.clone(),
+            served,
+            stop: stop.clone(),
+        };
+        let routes = performer.router(controls.router(), portal.clone()).merge(portal.router());
         tokio::spawn(stop.clone().run_until_cancelled_owned(session.gateway.clone().serve(listener, routes)));
         if let Some(watch) = watch {
             tasks.spawn(watch.follow(stop.clone()));
@@ -94,7 +107,7 @@ impl Server {
         // The first token would wait for its key, so that is made meanwhile.
         let host = session.host.clone();
         tasks.spawn_blocking(move || host.identity.public_keys());
-        Ok(Self { info, session, stop, tasks, claim })
+        Ok(Self { info, portal, session, stop, tasks, claim })
     }
 
     /// Cancels what is running, and waits for it to be recorded.

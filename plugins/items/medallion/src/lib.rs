@@ -69,6 +69,9 @@ impl Checker for Plugin {
 
 impl Routes for Plugin {
     fn handle(request: Request) -> Result<Reply> {
+        if request.route == "outline" {
+            return Home::open(&request.item)?.project().map(|it| Reply::Content(run::outline(&it)));
+        }
         let (home, stage) =
             (Home::open(&request.item)?, commands::stage(request.parameter("environment").unwrap_or("dev"))?);
         let project = home.project_in(stage)?;

@@ -42,6 +42,20 @@ pub struct Output {
     pub entities: Vec<Report>,
 }
 
+/// The job's parameters and steps, for the portal.
+pub fn outline(project: &Project) -> Value {
+    let defaults = json!(Order::default());
+    let parameter =
+        |(name, default): (&String, &Value)| json!({"name": name, "default": plugin_sdk::json::text(default)});
+    let step = |entity: &Entity| {
+        let after =
+            BTreeSet::from_iter(entity.reads().into_iter().map(|it| it.1)).into_iter().map(|it| json!({"name": it}));
+        json!({"name": entity.name, "type": entity.load.mode, "after": Value::from_iter(after)})
+    };
+    let parameters = Value::from_iter(defaults.as_object().into_iter().flatten().map(parameter));
+    json!({"parameters": parameters, "steps": Value::from_iter(project.entities.iter().map(step))})
+}
+
 /// As a job of its own, whose outcome it waits for.
 pub fn start(item: &Item, order: &Order) -> Result<Outcome> {
     jobs::start_item(item, plugin_sdk::json::read(&json!(order))?, false)?;

@@ -32,6 +32,8 @@ pub struct Standing {
     /// Of the last run that checked any rows.
     pub checks: Vec<CheckRow>,
     pub rows_in_quarantine: u64,
+    /// Whether it promises any in this environment.
+    pub has_freshness: bool,
     /// How it breaks its promise of freshness, or its objective.
     pub late: Option<String>,
     pub objective_missed: Option<String>,
@@ -72,6 +74,7 @@ pub fn all(site: &Site) -> Result<Vec<Standing>> {
                 .map(|it| (*it).clone())
                 .collect(),
             rows_in_quarantine: quarantine.and_then(|it| it.rows).unwrap_or(0),
+            has_freshness: entity.freshness.as_ref().is_some_and(|it| applies(&it.envs)),
             late: entity
                 .freshness
                 .as_ref()

@@ -14,6 +14,7 @@ mod kernel;
 mod lake_views;
 mod livy;
 mod notebook;
+mod outline;
 mod run;
 mod source;
 mod spark_job;
@@ -87,6 +88,7 @@ impl Routes for Plugin {
             Some(("spark", _)) => compute::handle(&request),
             Some(("views", verb)) => lake_views::handle(&request, verb),
             Some(("notebook", _)) => run::instance(&request),
+            _ if request.route == "outline" => outline::of(&request.item).map(Reply::Content),
             _ if request.item.item_type == ENVIRONMENT => environment::handle(&request),
             _ => livy::handle(&request),
         }

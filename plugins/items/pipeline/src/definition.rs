@@ -72,7 +72,7 @@ pub struct Dependency {
     pub conditions: Vec<Condition>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 pub enum Condition {
     Succeeded,
     Failed,

@@ -12,6 +12,7 @@ mod check;
 mod definition;
 mod library;
 mod names;
+mod outline;
 mod parameters;
 mod policy;
 mod return_value;
@@ -57,6 +58,9 @@ impl ItemType for DataPipeline {
 
 impl Routes for DataPipeline {
     fn handle(request: Request) -> Result<Reply> {
+        if request.route == "outline" {
+            return Definition::load(&request.item).map(|it| Reply::Content(outline::of(&it)));
+        }
         // Not a listing, which the host would put in its own order.
         Ok(Reply::Content(json!({"value": activity_runs::query(&request)?, "continuationToken": null})))
     }

@@ -9,6 +9,7 @@ mod output;
 
 pub use finding::Finding;
 pub use needs::Unbound;
+pub use output::json as findings_json;
 
 use crate::arguments::Check;
 use crate::screen::print_line;
@@ -59,7 +60,8 @@ pub async fn survey(session: &Session, project: &Project) -> Result<(Survey, usi
     let (databases, others): (Vec<_>, Vec<_>) = items.iter().partition(|it| session.host.has_sessions(it));
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     for (items, at_once) in [(databases, 1), (others, 2 * cores)] {
-        let mut all = futures::stream::iter(items).map(|it| examine(session, (&actor, project), it)).buffered(at_once);
+        let examining = Vec::from_iter(items.into_iter().map(|it| examine(session, (&actor, project), it)));
+        let mut all = futures::stream::iter(examining).buffered(at_once);
         while let Some(Survey { findings, unbound }) = all.next().await.transpose()? {
             survey.findings.extend(findings);
             survey.unbound.extend(unbound);

@@ -3,6 +3,8 @@
 mod cells;
 mod script;
 
+pub use script::run as run_script;
+
 use super::Invocation;
 use crate::arguments::Query;
 use crate::screen::{Message, Screen};
@@ -11,6 +13,7 @@ use muslin_engine::query::render_table;
 use muslin_engine::{Context, Rows};
 use muslin_error::{Error, Result};
 use muslin_runtime::Actor;
+use relational::session::Client;
 
 /// A table is laid out in memory and read by a person. `--json` streams every row.
 const TABLE_ROWS: usize = 1_000;
@@ -26,7 +29,10 @@ impl Invocation {
                 let show = if arguments.json { print_array } else { print_table };
                 return host.query(actor, &item, arguments.text, move |cx, rows| show(&*screen, cx, rows)).await;
             }
-            let result = script::run(host, actor, &item, arguments.text, &*screen).await?;
+            let client = Client { application: "muslin query".to_owned(), ..Client::default() };
+            let tell = |note| _ = screen.show(Message::Note(note));
+            let (result, warning) = script::run(host, (actor, &item), client, arguments.text, tell).await?;
+            warning.map_or(Ok(()), |it| screen.show(Message::Warning(it)))?;
             let show = if arguments.json { script::print_array } else { script::print_table };
             self.session.blocking(move |_| show(&*screen, result)).await
         };

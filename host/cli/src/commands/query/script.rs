@@ -13,31 +13,25 @@ use relational::Value;
 use relational::session::{Client, Event, TransactionChange};
 use std::sync::Arc;
 
+/// `tell` hears each message and count. A warning may come with the result.
 pub async fn run(
     host: &Arc<Host>,
-    actor: &Actor,
-    item: &Arc<Item>,
+    (actor, item): (&Actor, &Arc<Item>),
+    client: Client,
     text: String,
-    screen: &dyn Screen,
-) -> Result<LastResult> {
+    mut tell: impl FnMut(String),
+) -> Result<(LastResult, Option<Error>)> {
     let mut is_in_transaction = false;
-    let observe = |event| {
-        let note = match event {
-            Event::Info(message) => message.text,
-            Event::Done { count: Some(1), .. } => "(1 row affected)".to_owned(),
-            Event::Done { count: Some(count), .. } => format!("({count} rows affected)"),
-            Event::Transaction(change) => return is_in_transaction = change == TransactionChange::Began,
-            _ => return,
-        };
-        screen.show(Message::Note(note)).ok();
+    let observe = |event| match event {
+        Event::Info(message) => tell(message.text),
+        Event::Done { count: Some(1), .. } => tell("(1 row affected)".to_owned()),
+        Event::Done { count: Some(count), .. } => tell(format!("({count} rows affected)")),
+        Event::Transaction(change) => is_in_transaction = change == TransactionChange::Began,
+        _ => {}
     };
-    let client = Client { application: "muslin query".to_owned(), ..Client::default() };
     let result = host.run_script(actor, item, client, text, observe).await?;
-    if is_in_transaction {
-        let warning = Error::failed("the text left a transaction open, so it was rolled back");
-        screen.show(Message::Warning(warning.with_hint("commit it in the same text")))?;
-    }
-    Ok(result)
+    let warning = Error::failed("the text left a transaction open, so it was rolled back");
+    Ok((result, is_in_transaction.then(|| warning.with_hint("commit it in the same text"))))
 }
 
 pub fn print_table(screen: &dyn Screen, result: LastResult) -> Result<()> {

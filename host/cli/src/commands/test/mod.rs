@@ -45,6 +45,11 @@ pub async fn test(settings: &Settings, arguments: Test) -> Result<()> {
             .and_then(|()| std::fs::write(path, report))
             .or_fail(path.display())?;
     }
+    if let Some(path) = &arguments.report {
+        let entry =
+            |it: &Verdict| serde_json::json!({"name": it.name, "failures": it.failures, "recording": it.recording});
+        crate::recording::write_report(path, &verdicts.iter().map(entry).collect())?;
+    }
     if total > 0 {
         let hint = if unreached.is_empty() || arguments.coverage { "" } else { "; --coverage lists the others" };
         print_line(format!("reached {} of {total} activities and branches{hint}", total - unreached.len()))?;

@@ -102,6 +102,9 @@ async fn perform(
             .session
             .blocking(move |it| it.host.history.flush().and_then(|()| it.host.history.tree(id)))
             .await?;
+        if arguments.report.is_some() {
+            verdict.recording = crate::recording::whole(&invocation.session.host, &actor, &records).await;
+        }
         let tree = Tree::new(&records);
         let report = serde_json::to_value(records.first().map(|root| tree.report(root))).map_err(Error::failed)?;
         verdict.failures.extend(test.expect.judge_job(&report));
