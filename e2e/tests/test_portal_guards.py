@@ -38,6 +38,7 @@ def test_a_link_works_once_and_nothing_is_shown_without_it(server):
             method, f"{server.url}/_muslin/{path}", headers={"Authorization": f"Bearer {secret}", **headers}
         )
 
+    assert "not as `viewer`" in server.workspace.muslin("portal", "--as", "viewer").stderr
     token = new_link(server.workspace).split("#token=")[1]
     assert {ask("GET", path, wrong).status_code for path in PRIVATE for wrong in ["", token, server.token()]} == {401}
     assert {ask("POST", path, token).status_code for path in ["tokens", "portal/links", "rows"]} == {401}

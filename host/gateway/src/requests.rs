@@ -24,7 +24,7 @@ pub struct Logged {
     path: String,
     status: u16,
     code: Option<String>,
-    /// Until the response's head.
+    /// Up to the response's head.
     milliseconds: f64,
 }
 

@@ -1,4 +1,4 @@
-//! `muslin clock` and `muslin fault`, which steer the running server.
+//! `muslin clock`, `fault` and `portal`, which ask the running server.
 
 use crate::data_dir::{self, Access};
 use crate::screen::print_line;
@@ -79,6 +79,12 @@ pub async fn fault(settings: &Settings, command: FaultCommand) -> Result<()> {
 }
 
 pub async fn portal(settings: &Settings) -> Result<()> {
+    if settings.principal != muslin_catalog::Principal::administrator().name {
+        return Err(Error::unsupported(format!(
+            "the portal acts as the administrator, not as `{}`",
+            settings.principal
+        )));
+    }
     ask(settings, Method::POST, "portal/links", Value::Null).await
 }
 
