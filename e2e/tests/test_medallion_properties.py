@@ -9,6 +9,8 @@ from datetime import date, timedelta
 import pytest
 from medallions import Project, csv
 
+pytestmark = pytest.mark.slow
+
 SEEDS = range(int(os.environ.get("MEDALLION_SEEDS", "2")))
 COLUMNS = '[contract.columns]\nid = "int64"\nname = "string"\ncity = "string"\namount = "int64"\nday = "date"\n'
 KEYED = '[contract]\nkeys = "id"\n' + COLUMNS

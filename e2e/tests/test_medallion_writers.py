@@ -9,6 +9,8 @@ from linking import define, onelake
 from medallions import Project
 from notebooks import PYTHON, prints
 
+pytestmark = pytest.mark.slow
+
 REFUSAL = "is written only by the plugin `medallion`"
 # Prints each attempt that does not end in the host's message and hint.
 HELPERS = f"""
