@@ -35,7 +35,7 @@ class Tab:
     """A page of a new browser profile. `complaints` are its console's errors and what its scripts threw."""
 
     def __init__(self, browser, address):
-        self.page, self.complaints = browser.new_page(viewport=LAPTOP), []
+        self.page, self.complaints = browser.new_page(viewport=LAPTOP, timezone_id="UTC"), []
         self.page.set_default_timeout(30_000)
         self.page.on("console", lambda it: it.type == "error" and self.complaints.append(f"{it.text} {it.location}"))
         self.page.on("pageerror", lambda it: self.complaints.append(it.stack))

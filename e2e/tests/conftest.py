@@ -1,4 +1,5 @@
 import pytest
+from browsing import chromium
 from copying import BLOB_BINDING, Blob
 from fabric import Workspace
 from managing import Remote, staffed_server
@@ -93,6 +94,12 @@ def database(request, workspace, blob, monkeypatch):
     monkeypatch.setenv("SQL_TOKEN", remote.server.token("database"))
     monkeypatch.setenv("SSL_CERT_FILE", str(remote.server.workspace.data / "ca-bundle.pem"))
     return connection("far")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as it:
+        yield it
 
 
 @pytest.fixture

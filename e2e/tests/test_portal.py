@@ -1,29 +1,24 @@
 """The portal's views, in a browser. Each audited view leaves its screenshots in the test's temporary folder."""
 
+import json
 import re
 import shutil
 from pathlib import Path
 
 import pytest
-from browsing import Tab, chromium, new_link
+from browsing import Tab, new_link
 from control import branch, declare, execute, fail, for_each, ok, wait
 from eventhouses import kql_database
 from fabric import Workspace, activity, set_variable
 from notebooks import notebook
 from oci import DEFAULT_PLUGINS, UNRULY
 from playwright.sync_api import expect
-from serving import Server
+from serving import Server, until
 
 pytestmark = pytest.mark.slow
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 LOANS = (EXAMPLES / "warehouse/sample-data/loans.csv").read_text()
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as it:
-        yield it
 
 
 def example(workspace, name):
@@ -67,8 +62,9 @@ def tab(browser, library):
 
 def test_a_failed_run_leads_to_its_bad_row_and_is_run_again(browser, workspace, tmp_path):
     example(workspace, "warehouse")
-    workspace.write("sample-data/loans.csv", LOANS.replace("2,Persuasion", "two,Persuasion"))
-    (good := tmp_path / "good.csv").write_text(LOANS)
+    loans = LOANS.replace("Middlemarch", '"Middle\nmarch"', 1)
+    workspace.write("sample-data/loans.csv", loans.replace("2,Persuasion", "two,Persuasion"))
+    (good := tmp_path / "good.csv").write_text(loans)
     with Server(workspace, workspace.root) as server:
         (printed,) = re.findall(r"http\S+#token=\w+", server.log.read_text())
         with Tab(browser, printed) as tab:
@@ -273,6 +269,46 @@ def test_the_controls_steer_the_clock_and_faults_and_list_requests(tab, library,
     tab.audit(tmp_path / "plugins")
 
 
+def test_advancing_the_clock_starts_a_schedule_whose_activity_is_tried_again(browser, workspace, tmp_path):
+    absent = workspace.lakehouse().files("DelimitedText", name="absent.csv")
+    retried = {"policy": {"retry": 2, "retryIntervalInSeconds": 30}}
+    read = activity("Read", "Lookup", None, retried, source={"type": "DelimitedTextSource"}, datasetSettings=absent)
+    workspace.pipeline("Morning", [read])
+    period = {"startDateTime": "2026-03-02T01:00:00", "endDateTime": "2027-01-01T00:00:00", "localTimeZoneId": "UTC"}
+    rules = [(True, {"type": "Daily", "times": ["09:00"]}), (False, {"type": "Cron", "interval": 15})]
+    schedules = [{"enabled": on, "jobType": "Execute", "configuration": period | rule} for on, rule in rules]
+    workspace.write("Morning.DataPipeline/.schedules", json.dumps({"schedules": schedules}))
+    frozen = ["--frozen", "--now", "2026-03-02T00:00:00Z"]
+    with Server(workspace, workspace.root, *frozen), Tab(browser, new_link(workspace)) as tab:
+        tab.follow("Controls")
+        tab.shows("Daily at 09:00, UTC", "2026-03-02 09:00", "Every 15 minutes", "disabled")
+        tab.audit(tmp_path / "schedules")
+        tab.page.get_by_label("Amount").fill("10")
+        tab.button("Advance").click()
+        tab.shows("2026-03-02 10:00", "2026-03-03 09:00")
+        tab.follow("Runs")
+        tab.has_rows("Failed")
+        tab.follow("Morning", "Go to Read")
+        expect(tab.page.get_by_label("Details")).to_contain_text(re.compile(r"Attempts\s*3"))
+        tab.audit(tmp_path / "attempts")
+
+
+def test_a_slow_answer_shows_as_loading_and_a_refused_one_can_be_tried_again(tab, tmp_path):
+    held = []
+    tab.page.route("**/part?*", lambda route: held.append(route))
+    tab.follow("Slow", "Definition")
+    expect(tab.page.get_by_role("status")).to_have_text("Loading…")
+    tab.page.screenshot(path=tmp_path / "loading.png")
+    # Playwright hands a route over only during one of its calls.
+    until(lambda: tab.page.title() and held)[0].fulfill(status=503, json={"message": "the service is busy"})
+    tab.page.unroute("**/part?*")
+    tab.shows("the service is busy")
+    tab.audit(tmp_path / "refused")
+    tab.button("Try again").click()
+    tab.shows("waitTimeInSeconds")
+    tab.complaints[:] = [it for it in tab.complaints if "status of 503" not in it]
+
+
 def test_the_outbox_shows_a_message(browser, workspace, tmp_path):
     mail = {"to": "desk@example.com", "subject": "Loans are loaded", "body": "<b>Three</b> rows"}
     workspace.pipeline("Tell", [activity("Mail", "Office365Email", **mail)])
@@ -283,14 +319,21 @@ def test_the_outbox_shows_a_message(browser, workspace, tmp_path):
         tab.audit(tmp_path / "outbox")
 
 
-def test_a_medallion_project_shows_its_checks_and_quarantine(browser, workspace, tmp_path):
-    for verb in ["init", "run"]:
-        assert workspace.muslin("medallion", verb, workspace.root).returncode == 0
+def test_a_medallion_project_shows_its_checks_quarantine_and_freshness(browser, workspace, tmp_path):
+    assert workspace.muslin("medallion", "init", workspace.root).returncode == 0
+    entity = workspace.root / "metadata/entities/silver.orders.toml"
+    entity.write_text(entity.read_text() + '\n[freshness]\nwithin_hours = 2\nenvs = ["dev"]\n')
+    assert workspace.muslin("medallion", "run", workspace.root).returncode == 0
     with Server(workspace, workspace.root), Tab(browser, new_link(workspace)) as tab:
         tab.page.get_by_role("row").filter(has_text="MedallionProject").get_by_role("link").first.click()
         tab.follow("silver.orders")
         tab.shows("1 row failed (quarantine)")
+        tab.has_rows("fresh")
         tab.audit(tmp_path / "medallion")
+        assert workspace.muslin("clock", "--advance", "3h").returncode == 0
+        tab.page.reload()
+        tab.shows("no run has succeeded in the last 2 hours")
+        tab.audit(tmp_path / "late")
         tab.follow("1 row")
         tab.shows("1 row ·")
         tab.follow("Lineage")

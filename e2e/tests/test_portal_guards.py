@@ -5,7 +5,7 @@ import io
 import re
 
 import pytest
-from browsing import Tab, chromium, new_link
+from browsing import Tab, new_link
 from control import fail, ok
 from fabric import activity
 from playwright.sync_api import expect
@@ -14,12 +14,6 @@ from web import Reply, serving
 
 MARKUP = "</script><!--<img src=x onerror=\"document.title='taken'\">"
 PRIVATE = ["host", "findings", "runs", "requests", "schedules"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as it:
-        yield it
 
 
 def hostile_pipeline(workspace):
