@@ -17,7 +17,7 @@ mod timespan;
 pub use culture::Culture;
 pub use date_time::{DateTime, Zone};
 pub use error::{Error, excerpt};
-pub use number::{Number, NumberStyle, format_double, format_single};
+pub use number::{Number, NumberStyle, format_double, format_single, write_double};
 pub use pattern::DatePattern;
 pub use time_zone::TimeZone;
 pub use timespan::{format_time_of_day, parse_timespan};

@@ -1,6 +1,6 @@
 //! Numbers as .NET writes and reads them.
 //!
-//! For a float with no format, Rust finds the same shortest digits that read back exactly, so only their layout is
+//! For a float with no format, libraries find the same shortest digits that read back exactly, so only their layout is
 //! done here.
 
 mod custom;
@@ -14,7 +14,20 @@ use std::fmt::{Display, LowerExp};
 
 /// The shortest text that reads back as `value`: `0.1`, `1E+21`, `1E-05`, `NaN`, `-Infinity`.
 pub fn format_double(value: f64) -> String {
-    format_float(value, 17)
+    let mut text = String::new();
+    write_double(value, &mut text);
+    text
+}
+
+/// Appends what [`format_double`] gives, with no allocation for the usual sizes.
+pub fn write_double(value: f64, out: &mut String) {
+    if value == 0.0 || (0.001..1e15).contains(&value.abs()) {
+        let mut digits = zmij::Buffer::new();
+        let text = digits.format_finite(value);
+        out.push_str(text.strip_suffix(".0").unwrap_or(text));
+    } else {
+        out.push_str(&format_float(value, 17));
+    }
 }
 
 /// As [`format_double`], for a 32-bit number.
@@ -23,11 +36,7 @@ pub fn format_single(value: f32) -> String {
 }
 
 /// `precision` is how many whole digits .NET writes before it turns to an exponent.
-fn format_float<F: Copy + Display + LowerExp + Into<f64>>(value: F, precision: i32) -> String {
-    let size = value.into().abs();
-    if (0.001..1e7).contains(&size) {
-        return value.to_string();
-    }
+fn format_float<F: Copy + Display + LowerExp>(value: F, precision: i32) -> String {
     let scientific = format!("{value:e}");
     let Some((mantissa, exponent)) = scientific.split_once('e') else {
         return scientific.replace("inf", "Infinity");
@@ -57,6 +66,16 @@ mod tests {
             (f64::NAN, "NaN"),
         ] {
             assert_eq!(format_double(value), expected);
+        }
+    }
+
+    #[test]
+    fn doubles_of_the_usual_sizes_have_no_exponent_and_read_back() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..20_000 {
+            let value = (1.0 + random.f64()) * 10_f64.powi(random.i32(-4..16));
+            let text = format_double(value);
+            assert_eq!((text.parse(), text.len()), (Ok(value), value.to_string().len()), "{text}");
         }
     }
 

@@ -24,7 +24,14 @@ impl Printer {
                 infallible(move |row, out| push_json_string(array.value(row), out))
             }
             DataType::Float32 | DataType::Float64 => quoted_if(text()?, |text| text.ends_with(char::is_alphabetic)),
-            DataType::Binary | DataType::Date | DataType::Time | DataType::Timestamp => quoted_if(text()?, |_| true),
+            // None of their characters needs an escape.
+            DataType::Binary | DataType::Date | DataType::Time | DataType::Timestamp => {
+                let print = text()?;
+                Box::new(move |row, out: &mut String| {
+                    out.push('"');
+                    print(row, out).map(|()| out.push('"'))
+                })
+            }
             DataType::Other(_) => match nested(array)? {
                 Some(print) => print,
                 None => quoted_if(text()?, |_| true),

@@ -82,10 +82,18 @@ impl Exact {
     }
 }
 
+/// No branch depends on which of the two it is, since that cannot be foreseen.
+#[inline]
 pub(super) fn parse_boolean(text: &str, style: &Style) -> Result<bool, Fault> {
-    match text.trim_ascii().as_bytes() {
-        [b't' | b'T', b'r' | b'R', b'u' | b'U', b'e' | b'E'] => Ok(true),
-        [b'f' | b'F', b'a' | b'A', b'l' | b'L', b's' | b'S', b'e' | b'E'] => Ok(false),
+    let word = text.trim_ascii().as_bytes();
+    let lower = |letters: Option<&[u8; 4]>| letters.map(|it| (u32::from_le_bytes(*it) | 0x2020_2020).to_le_bytes());
+    let ends = [lower(word.first_chunk()), lower(word.last_chunk())];
+    match word {
+        _ if (4..=5).contains(&word.len())
+            && ends == [[*b"true"; 2], [*b"fals", *b"alse"]][word.len() - 4].map(Some) =>
+        {
+            Ok(word.len() == 4)
+        }
         [digit @ (b'0' | b'1')] if style.boolean_as_number => Ok(*digit == b'1'),
         _ => Err(Fault::Malformed),
     }

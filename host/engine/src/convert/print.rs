@@ -12,9 +12,8 @@ use arrow::datatypes::{
 };
 use arrow::util::display::array_value_to_string;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use dotnet_format::{DateTime, Zone, format_double, format_single};
+use dotnet_format::{DateTime, Zone, format_single, write_double};
 use muslin_error::{Error, Result};
-use std::fmt::Write;
 
 pub(super) type Print = Box<dyn Fn(usize, &mut String) -> Result<()>>;
 
@@ -64,8 +63,13 @@ pub(super) fn text(array: &ArrayRef, style: &Style) -> Result<Print> {
         _ => canonical(array, data_type.field("")?.data_type())?,
     };
     let point = style.culture.decimal_separator();
-    let float =
-        move |text: String, out: &mut String| out.extend(text.chars().map(|c| if c == '.' { point } else { c }));
+    let respell = move |start: usize, out: &mut String| {
+        if point != '.'
+            && let Some(at) = out[start..].find('.')
+        {
+            out.replace_range(start + at..=start + at, point.encode_utf8(&mut [0; 4]));
+        }
+    };
     Ok(match data_type {
         DataType::Boolean => {
             let words = if style.boolean_as_number { ["0", "1"] } else { ["False", "True"] };
@@ -73,13 +77,24 @@ pub(super) fn text(array: &ArrayRef, style: &Style) -> Result<Print> {
             infallible(move |row, out| out.push_str(words[usize::from(array.value(row))]))
         }
         DataType::Int8 | DataType::Int16 | DataType::Int32 | DataType::Int64 => {
-            each::<Int64Type>(&array, |value, out| _ = write!(out, "{value}"))
+            each::<Int64Type>(&array, |value, out| out.push_str(itoa::Buffer::new().format(value)))
         }
-        DataType::Float32 => each::<Float32Type>(&array, move |value, out| float(format_single(value), out)),
-        DataType::Float64 => each::<Float64Type>(&array, move |value, out| float(format_double(value), out)),
+        DataType::Float32 => each::<Float32Type>(&array, move |value, out| {
+            let start = out.len();
+            out.push_str(&format_single(value));
+            respell(start, out);
+        }),
+        DataType::Float64 => each::<Float64Type>(&array, move |value, out| {
+            let start = out.len();
+            write_double(value, out);
+            respell(start, out);
+        }),
         DataType::Decimal(_, scale) => each::<Decimal128Type>(&array, move |units, out| {
-            let (sign, width) = (if units < 0 { "-" } else { "" }, usize::from(scale) + 1);
-            _ = write!(out, "{sign}{:0width$}", units.unsigned_abs());
+            let mut digits = itoa::Buffer::new();
+            let digits = digits.format(units.unsigned_abs());
+            out.extend((units < 0).then_some('-'));
+            out.extend(std::iter::repeat_n('0', (usize::from(scale) + 1).saturating_sub(digits.len())));
+            out.push_str(digits);
             if scale > 0 {
                 out.insert(out.len() - usize::from(scale), point);
             }

@@ -92,7 +92,7 @@ fn from_text(array: &StringArray, target: &DataType, style: &Style, faults: &mut
     let values = Values { rows: array.len(), faults, get };
     let integer = |text| numbers::parse_integer(text, style);
     match *target {
-        DataType::Boolean => values.collect::<_, BooleanArray>(|text| numbers::parse_boolean(text, style)),
+        DataType::Boolean => values.booleans(|text| numbers::parse_boolean(text, style)),
         DataType::Int8 => values.array::<Int8Type>(|text| narrow(integer(text)?)),
         DataType::Int16 => values.array::<Int16Type>(|text| narrow(integer(text)?)),
         DataType::Int32 => values.array::<Int32Type>(|text| narrow(integer(text)?)),
@@ -140,7 +140,7 @@ fn from_number(
         DataType::Decimal(precision, scale) => {
             values.decimals(precision, scale, |number| number.to_units(scale, style))
         }
-        _ => values.collect::<_, BooleanArray>(|number| Ok(number.to_double()? != 0.0)),
+        _ => values.booleans(|number| Ok(number.to_double()? != 0.0)),
     })
 }
 
@@ -200,6 +200,11 @@ impl<V, G: Fn(usize) -> Option<V>> Values<'_, G> {
 
     fn array<T: ArrowPrimitiveType>(self, convert: impl Fn(V) -> Result<T::Native, Fault>) -> ArrayRef {
         Arc::new(self.primitive::<T>(convert))
+    }
+
+    fn booleans(self, convert: impl Fn(V) -> Result<bool, Fault>) -> ArrayRef {
+        let bytes = self.primitive::<Int8Type>(|value| convert(value).map(i8::from));
+        Arc::new(BooleanArray::from_unary(&bytes, |it| it != 0))
     }
 
     fn timestamps(self, convert: impl Fn(V) -> Result<i64, Fault>) -> ArrayRef {

@@ -11,11 +11,11 @@ use super::read;
 use super::spill::{Bucket, Piece, SpillWriter};
 use super::stage::{self, NewFile};
 use crate::formats::parquet_writer::SHARE_BYTES;
+use crate::steps::Index;
 use crate::{Batch, Context, Origin, Part, Rows, parallel};
-use arrow::array::{Array, ArrayRef, AsArray, BooleanArray, RecordBatch, UInt32Array};
+use arrow::array::{Array, ArrayRef, AsArray, BooleanBufferBuilder, RecordBatch, UInt32Array};
 use arrow::compute::{concat_batches, take, take_record_batch};
 use arrow::datatypes::{DataType as Arrow, Field, Fields, Schema, SchemaRef, UInt32Type};
-use arrow::row::{RowConverter, SortField};
 use arrow::util::display::array_value_to_string;
 use deltalake_core::kernel::LogicalFileView;
 use muslin_error::{Error, OrFail, Result};
@@ -25,58 +25,58 @@ use std::sync::Arc;
 
 const JOINING: &str = "cannot match rows by key";
 
+/// A row of the table, and the batch and row of the source that it matches.
+type Match = (u32, (u32, u32));
+
 /// Rows that can be merged into a table, and again if another writer gets there first.
 pub(super) struct Source {
     pub rows: u64,
     schema: SchemaRef,
-    index: Arc<Index>,
+    keys: Arc<Keys>,
     /// Each batch of the stream, with its origin.
     batches: Vec<(Bucket, Origin)>,
 }
 
-struct Index {
+/// The source's keys, all its batches' one after another.
+struct Keys {
     columns: SchemaRef,
-    converter: RowConverter,
-    /// The batch and the row of each key that has no null in it.
-    places: foldhash::HashMap<Box<[u8]>, (u32, u32)>,
+    index: Index,
+    /// Where each batch starts.
+    starts: Vec<u32>,
 }
 
 impl Source {
     pub fn new(cx: &Context, layout: &Layout, rows: Rows, keys: &[String]) -> Result<Self> {
         let columns = layout::select(&layout.logical, &layout.positions(&rows.schema)?);
         let schema = Arc::new(Schema::new(nullable(columns.fields())));
-        let Index { columns, converter, mut places } = Index::new(&schema, keys)?;
+        let columns = key_columns(&schema, keys)?;
         let mut spill = SpillWriter::new(&cx.staging)?;
-        let (mut origins, mut count) = (Vec::<Origin>::new(), 0);
+        let (mut origins, mut keys, mut starts, mut count) = (Vec::<Origin>::new(), Vec::new(), Vec::new(), 0);
         let prepare = |batch: Result<Batch>| {
             let Batch { data, origin } = batch?;
             let data = conform::batch(&data, &schema, Matching::Name)?;
-            let keys = conform::batch(&data, &columns, Matching::Name)?;
-            Ok((Piece::new(&data)?, converter.convert_columns(keys.columns()).or_fail(JOINING)?, keys, origin))
+            Ok((Piece::new(&data)?, conform::batch(&data, &columns, Matching::Name)?, origin))
         };
         let work = |share: parallel::Share<'_>| share.map(prepare).collect::<Result<Vec<_>>>();
-        parallel::drive(cx, rows, SHARE_BYTES, work, |batches| {
-            for (piece, encoded, keys, origin) in batches {
-                let batch = origins.len();
+        parallel::drive(cx, rows, SHARE_BYTES / 4, work, |batches| {
+            for (piece, own, origin) in batches {
+                spill.push(origins.len(), piece)?;
                 origins.push(origin);
-                spill.push(batch, piece)?;
-                count += keys.num_rows() as u64;
-                for row in (0..keys.num_rows()).filter(|&row| keys.columns().iter().all(|key| key.is_valid(row))) {
-                    if let Some((first, first_row)) =
-                        places.insert(encoded.row(row).data().into(), (batch as u32, row as u32))
-                    {
-                        return Err(duplicate(
-                            &keys,
-                            (&origins[first as usize], first_row as usize),
-                            (&origins[batch], row),
-                        ));
-                    }
-                }
+                starts.push(count as u32);
+                count += own.num_rows() as u64;
+                keys.push(own);
             }
             Ok(())
         })?;
+        let all = concat_batches(&columns, &std::mem::take(&mut keys)).or_fail(JOINING)?;
+        let keys = Keys { index: Index::new(all.clone())?, columns, starts };
+        if let Some((first, second)) = keys.index.repeats()?.next() {
+            let [first, again] = [first, second].map(|it| keys.place(it));
+            let [first, again] = [first, again].map(|(batch, row)| origins[batch as usize].place(row as usize));
+            return Err(duplicate(&all, second as usize, &first, &again));
+        }
         let batches = spill.finish()?.into_iter().zip(origins).collect();
-        Ok(Self { rows: count, schema, index: Arc::new(Index { columns, converter, places }), batches })
+        Ok(Self { rows: count, schema, keys: Arc::new(keys), batches })
     }
 
     /// The files to add, and those that they replace.
@@ -99,9 +99,9 @@ impl Source {
         let match_schema = Arc::new(Schema::new(Fields::from_iter(match_fields)));
 
         let spill = Arc::new(Mutex::new(Some(SpillWriter::new(&cx.staging)?)));
-        let (index, matches, schema) = (self.index.clone(), spill.clone(), match_schema.clone());
+        let (keys, matches, schema) = (self.keys.clone(), spill.clone(), match_schema.clone());
         let rest = read::rows(cx, layout, &layout.every_column(), files)?.map(layout.logical.clone(), move |batch| {
-            let places = index.find(&batch.data)?;
+            let places = keys.find(&batch.data)?;
             for (bucket, piece) in matched_pieces(&batch.data.project(&lacking).or_fail(JOINING)?, &places, &schema)? {
                 matches.lock().as_mut().map_or(Ok(()), |spill| spill.push(bucket, piece))?;
             }
@@ -129,13 +129,13 @@ impl Source {
     /// The files that hold a matching key, found by reading the key columns alone.
     fn touched(&self, cx: &Context, layout: &Layout, table: &Table) -> Result<Vec<(LogicalFileView, read::DataFile)>> {
         let files = table.data_files(cx)?;
-        let keys = read::rows(cx, layout, &layout.positions(&self.index.columns)?, files.clone())?;
+        let keys = read::rows(cx, layout, &layout.positions(&self.keys.columns)?, files.clone())?;
         let mut labels = HashSet::new();
         let work = |share: parallel::Share<'_>| {
             let mut labels = HashSet::new();
             for batch in share {
                 let Batch { data, origin } = batch?;
-                if !labels.contains(origin.label()) && self.index.find(&data)?.iter().any(Option::is_some) {
+                if !labels.contains(origin.label()) && !self.keys.find(&data)?.is_empty() {
                     labels.insert(origin.label().clone());
                 }
             }
@@ -149,45 +149,42 @@ impl Source {
     }
 }
 
-impl Index {
-    fn new(source: &Schema, keys: &[String]) -> Result<Self> {
-        if keys.is_empty() {
-            return Err(Error::invalid("an upsert needs at least one key column"));
-        }
-        let missing = |name| Error::failed(format!("the key column `{name}` is not among the columns to write"));
-        let positions = keys.iter().map(|name| source.index_of(name).map_err(|_| missing(name)));
-        let columns = layout::select(source, &positions.collect::<Result<Vec<_>>>()?);
-        let types = columns.fields().iter().map(|field| SortField::new(field.data_type().clone()));
-        Ok(Self {
-            converter: RowConverter::new(types.collect()).or_fail(JOINING)?,
-            columns,
-            places: Default::default(),
-        })
+fn key_columns(source: &Schema, keys: &[String]) -> Result<SchemaRef> {
+    if keys.is_empty() {
+        return Err(Error::invalid("an upsert needs at least one key column"));
+    }
+    let missing = |name| Error::failed(format!("the key column `{name}` is not among the columns to write"));
+    let positions = keys.iter().map(|name| source.index_of(name).map_err(|_| missing(name)));
+    Ok(layout::select(source, &positions.collect::<Result<Vec<_>>>()?))
+}
+
+impl Keys {
+    /// The batch of a key, and its row there.
+    fn place(&self, key: u32) -> (u32, u32) {
+        let batch = self.starts.partition_point(|start| *start <= key) - 1;
+        (batch as u32, key - self.starts[batch])
     }
 
-    /// The place in the source of each row's match.
-    fn find(&self, data: &RecordBatch) -> Result<Vec<Option<(u32, u32)>>> {
-        let keys = conform::batch(data, &self.columns, Matching::Name)?;
-        let encoded = self.converter.convert_columns(keys.columns()).or_fail(JOINING)?;
-        Ok(encoded.iter().map(|key| self.places.get(key.data()).copied()).collect())
+    /// The rows that have a match, each with its place in the source.
+    fn find(&self, data: &RecordBatch) -> Result<Vec<Match>> {
+        let probe = self.index.probe(conform::batch(data, &self.columns, Matching::Name)?.columns())?;
+        let found = probe.likely_rows().filter_map(|row| Some((row as u32, self.place(probe.candidates(row).next()?))));
+        Ok(found.collect())
     }
 }
 
-fn unmatched(batch: &Batch, places: &[Option<(u32, u32)>]) -> Result<Batch> {
-    batch.filtered(&BooleanArray::from_iter(places.iter().map(Option::is_none)))
+fn unmatched(batch: &Batch, matches: &[Match]) -> Result<Batch> {
+    let mut keep = BooleanBufferBuilder::new(batch.data.num_rows());
+    keep.append_n(batch.data.num_rows(), true);
+    matches.iter().for_each(|(row, _)| keep.set_bit(*row as usize, false));
+    batch.filtered(&keep.finish().into())
 }
 
 /// For each batch of the source, the rows of `kept` that match in it, each after the number of its match.
-fn matched_pieces(
-    kept: &RecordBatch,
-    places: &[Option<(u32, u32)>],
-    schema: &SchemaRef,
-) -> Result<Vec<(usize, Piece)>> {
+fn matched_pieces(kept: &RecordBatch, matches: &[Match], schema: &SchemaRef) -> Result<Vec<(usize, Piece)>> {
     let mut buckets = BTreeMap::<u32, (Vec<u32>, Vec<u32>)>::new();
-    for (row, place) in (0..).zip(places) {
-        if let Some((batch, source_row)) = *place {
-            buckets.entry(batch).or_default().extend([(row, source_row)]);
-        }
+    for &(row, (batch, source_row)) in matches {
+        buckets.entry(batch).or_default().extend([(row, source_row)]);
     }
     let piece = |(bucket, (rows, source_rows)): (u32, (Vec<u32>, Vec<u32>))| {
         let rows = UInt32Array::from(rows);
@@ -226,12 +223,11 @@ fn nullable(fields: &Fields) -> Fields {
     fields.iter().map(|field| field.as_ref().clone().with_nullable(true)).collect()
 }
 
-fn duplicate(keys: &RecordBatch, first: (&Origin, usize), second: (&Origin, usize)) -> Error {
+fn duplicate(keys: &RecordBatch, row: usize, first: &str, second: &str) -> Error {
     let key = keys.schema_ref().fields().iter().zip(keys.columns()).map(|(field, column)| {
-        format!("{} = {}", field.name(), array_value_to_string(column, second.1).unwrap_or_default())
+        format!("{} = {}", field.name(), array_value_to_string(column, row).unwrap_or_default())
     });
-    let place = |(origin, row): (&Origin, usize)| format!("`{}`, row {}", origin.label(), origin.row(row));
-    let (key, first, second) = (key.collect::<Vec<_>>().join(", "), place(first), place(second));
+    let key = key.collect::<Vec<_>>().join(", ");
     Error::failed(format!("the key `{key}` is in the source twice: {first} and {second}"))
         .with_hint("an upsert needs each key at most once: remove the duplicates, or add a key column")
 }

@@ -3,10 +3,11 @@
 use super::paths::{Paths, documents_of};
 use super::{DocumentField, PathStep, infer, text};
 use crate::convert::{Conversion, ProjectedColumn, ValueSource, project};
+use crate::formats::TextColumn;
 use crate::rows::BATCH_ROWS;
 use crate::types::batch_of;
 use crate::{Batch, Context, DataType, Part, Rows};
-use arrow::array::{ArrayRef, StringArray, StringBuilder, UInt64Array};
+use arrow::array::{StringArray, UInt64Array};
 use arrow::compute::take;
 use arrow::datatypes::{Field, Schema, SchemaRef};
 use muslin_error::{Error, OrFail, Result};
@@ -87,20 +88,27 @@ impl Cutter {
         documents: &StringArray,
         elements: &mut impl Iterator<Item = Element>,
     ) -> Result<Batch> {
-        let mut columns: Vec<_> = self.keeps_json.iter().map(|_| StringBuilder::with_capacity(0, 0)).collect();
+        let mut columns: Vec<_> = self.keeps_json.iter().map(|_| TextColumn::new(0, 0)).collect();
         let (mut finder, mut sources, mut bytes) = (self.paths.finder(documents), Vec::new(), 0);
         while sources.len() < BATCH_ROWS
             && bytes < BATCH_BYTES
             && let Some((document, range)) = elements.next()
         {
             let values = finder.row(document, range.map_or("null", |range| &documents.value(document)[range]));
+            let all = documents.value_data();
             for ((column, keeps_json), value) in columns.iter_mut().zip(&self.keeps_json).zip(values) {
-                column.append_option(value.map(|value| if *keeps_json { value.into() } else { text::unquoted(value) }));
+                match value.map(|value| if *keeps_json { value.into() } else { text::unquoted(value) }) {
+                    Some(text) => {
+                        let inside = text.as_bytes().first().and_then(|first| all.element_offset(first));
+                        column.push(inside.map_or(text.as_bytes(), |start| &all[start..]), text.len());
+                    }
+                    None => column.push_null(),
+                }
                 bytes += size_of::<i32>() + value.map_or(0, str::len);
             }
             sources.push(document);
         }
-        let mut arrays: Vec<_> = columns.iter_mut().map(|column| Arc::new(column.finish()) as ArrayRef).collect();
+        let mut arrays: Vec<_> = columns.into_iter().map(TextColumn::finish).collect::<Result<_>>()?;
         let indices = UInt64Array::from_iter_values(sources.iter().map(|document| *document as u64));
         for other in &source.data.columns()[1..] {
             arrays.push(take(other, &indices, None).or_fail("cannot repeat a column")?);

@@ -86,16 +86,27 @@ impl Kinds {
         Ok(())
     }
 
+    /// `expected` is the place of the field that usually comes next.
+    fn note_next(&mut self, expected: usize, name: &str, kind: Kind) -> Result<()> {
+        match self.0.get_index_mut(expected) {
+            Some((known, held)) if known == name => held.widen(kind),
+            _ => self.note(name, kind)?,
+        }
+        Ok(())
+    }
+
     fn survey(&mut self, batch: &Batch, paths: &Paths, fields: Option<&[DocumentField]>) -> Result<()> {
         let documents = documents_of(&batch.data)?;
         let mut finder = paths.finder(&documents);
         for (document, element) in paths.elements(&documents) {
             if let Some(fields) = fields {
-                for (field, value) in fields.iter().zip(finder.row(document, element)) {
-                    self.note(&field.name, value.map_or(Kind::Null, Kind::of))?;
+                for (place, (field, value)) in fields.iter().zip(finder.row(document, element)).enumerate() {
+                    self.note_next(place, &field.name, value.map_or(Kind::Null, Kind::of))?;
                 }
             } else if element.starts_with('{') || element == "null" {
-                text::members(element).try_for_each(|(key, value)| self.note(&text::unquoted(key), Kind::of(value)))?;
+                for (place, (key, value)) in text::members(element).enumerate() {
+                    self.note_next(place, &text::unquoted(key), Kind::of(value))?;
+                }
             } else {
                 let message = format!("`{}` is not an object, so it has no keys to make columns of", excerpt(element));
                 return Err(Error::failed(message).within(batch.origin.place(document)).with_hint("map it by a path"));

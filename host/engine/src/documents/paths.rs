@@ -4,32 +4,62 @@ use super::{DocumentField, PathStep, text};
 use arrow::array::{ArrayRef, AsArray, RecordBatch, StringArray};
 use arrow::datatypes::DataType as Arrow;
 use foldhash::HashMap;
+use indexmap::IndexMap;
 use muslin_error::Result;
 
 #[derive(Default)]
 struct Node {
     /// The fields whose paths end here.
     fields: Vec<usize>,
-    keys: HashMap<String, Node>,
+    /// Each with its usual spelling in JSON.
+    keys: IndexMap<String, (String, Node), foldhash::fast::RandomState>,
     indexes: HashMap<u32, Node>,
 }
 
 impl Node {
     fn insert(&mut self, path: &[PathStep], field: usize) {
         let end = path.iter().fold(self, |node, step| match step {
-            PathStep::Key(key) => node.keys.entry(key.clone()).or_default(),
+            PathStep::Key(key) => {
+                let mut spelling = String::new();
+                crate::convert::push_json_string(key, &mut spelling);
+                &mut node.keys.entry(key.clone()).or_insert((spelling, Self::default())).1
+            }
             PathStep::Index(index) => node.indexes.entry(*index).or_default(),
         });
         end.fields.push(field);
     }
 
+    #[inline(always)]
     fn find<'a>(&self, value: &'a str, found: &mut [Option<&'a str>]) {
         for field in &self.fields {
             found[*field] = Some(value).filter(|value| *value != "null");
         }
-        if !self.keys.is_empty() {
-            for (key, member) in text::members(value) {
-                self.keys.get(&*text::unquoted(key)).inspect(|node| node.find(member, found));
+        if !self.keys.is_empty() || !self.indexes.is_empty() {
+            self.find_inside(value, found);
+        }
+    }
+
+    /// Its length, and which of ours it is. Keys mostly come in the order of the fields, which saves a scan and a hash.
+    #[inline(always)]
+    fn key_at(&self, object: &str, at: usize, expected: usize) -> Option<(usize, Option<usize>)> {
+        let rest = object.as_bytes().get(at..)?;
+        match self.keys.get_index(expected) {
+            Some((_, (spelling, _))) if rest.starts_with(spelling.as_bytes()) => Some((spelling.len(), Some(expected))),
+            _ => text::key_at(object, at).map(|key| (key.len(), self.keys.get_index_of(&*text::unquoted(key)))),
+        }
+    }
+
+    fn find_inside<'a>(&self, value: &'a str, found: &mut [Option<&'a str>]) {
+        if !self.keys.is_empty() && value.starts_with('{') {
+            let (mut at, mut next) = (1, 0);
+            while let Some((length, index)) = self.key_at(value, at, next)
+                && let Some(member) = text::value_after(value, at + length)
+            {
+                at += length + member.len() + 2;
+                if let Some(index) = index {
+                    self.keys[index].1.find(member, found);
+                    next = index + 1;
+                }
             }
         }
         if !self.indexes.is_empty() {

@@ -33,6 +33,8 @@ pub(crate) struct Splitter {
     /// Of the start of the window.
     position: Position,
     next_row: u64,
+    /// Whether any document so far needs compacting.
+    has_spaces: bool,
 }
 
 /// What stopped a scan short of the window's end, and where.
@@ -40,7 +42,8 @@ type Snag = (usize, String);
 
 impl Splitter {
     pub fn new(reader: TextReader, part_bytes: usize) -> Self {
-        Self { reader, part_bytes, state: State::Outside, position: Position { line: 1, column: 1 }, next_row: 1 }
+        let position = Position { line: 1, column: 1 };
+        Self { reader, part_bytes, state: State::Outside, position, next_row: 1, has_spaces: false }
     }
 
     pub fn parts(self, to_batch: ToBatch) -> impl Iterator<Item = Result<Part>> + Send {
@@ -72,7 +75,8 @@ impl Splitter {
             self.position = position.after(&bytes);
         }
         self.next_row += documents.len() as u64;
-        Ok((Chunk { label, charset, position, first_row, bytes, documents, snag }, source_bytes))
+        let has_spaces = self.has_spaces;
+        Ok((Chunk { label, charset, position, first_row, bytes, documents, has_spaces, snag }, source_bytes))
     }
 
     /// Adds the window's whole documents, and says how far it got.
@@ -85,7 +89,7 @@ impl Splitter {
                 (State::AfterBracket | State::AfterElement, b']') => (State::Outside, at + 1),
                 (State::AfterElement, b',') => (State::AfterComma, at + 1),
                 (State::AfterElement, _) => return Err((at, "expected `,` or `]`".into())),
-                (state, _) => match text::value_end(bytes, at) {
+                (state, _) => match text::spaced_value_end(bytes, at, &mut self.has_spaces) {
                     Ok(end) if end < bytes.len() || at_end => {
                         documents.push(at..end);
                         (if state == State::Outside { state } else { State::AfterElement }, end)
@@ -133,6 +137,7 @@ struct Chunk {
     first_row: u64,
     bytes: Vec<u8>,
     documents: Vec<Range<usize>>,
+    has_spaces: bool,
     /// Reported after the documents before it, one of which may be the true cause.
     snag: Option<Snag>,
 }
@@ -150,14 +155,17 @@ impl Chunk {
     fn batch(&self, start: usize, to_batch: &ToBatch) -> Result<Batch> {
         let ranges = &self.documents[start..self.documents.len().min(start + BATCH_ROWS)];
         let mut documents = StringBuilder::with_capacity(ranges.len(), ranges.iter().map(Range::len).sum());
-        let mut compact = String::new();
+        let (mut compact, first, end) = (String::new(), ranges[0].start, ranges[ranges.len() - 1].end);
+        let all = simdutf8::compat::from_utf8(&self.bytes[first..end])
+            .map_err(|error| self.charset.misfit(self.place(first + error.valid_up_to(), 1, 1)))?;
         for range in ranges {
-            let document = str::from_utf8(&self.bytes[range.clone()])
-                .map_err(|error| self.charset.misfit(self.place(range.start + error.valid_up_to(), 1, 1)))?;
+            let document = all.get(range.start - first..range.end - first).unwrap_or_default();
             text::validate(document).map_err(|error| self.malformed(range.start, &error))?;
-            compact.clear();
-            text::compact(document, &mut compact);
-            documents.append_value(&compact);
+            if self.has_spaces {
+                compact.clear();
+                text::compact(document, &mut compact);
+            }
+            documents.append_value(if self.has_spaces { &compact } else { document });
         }
         let origin = Origin::Consecutive { label: self.label.clone(), first_row: self.first_row + start as u64 };
         Ok(Batch { data: to_batch(Arc::new(documents.finish()))?, origin })

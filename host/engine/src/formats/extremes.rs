@@ -1,15 +1,10 @@
 //! The least and the greatest value of a column. The Parquet library's own search calls `memcmp` twice for each text.
 
 use arrow::array::{Array, ArrayRef, AsArray, PrimitiveArray, StringArray, downcast_primitive_array};
-use arrow::compute::{max, min};
-use arrow::datatypes::{ArrowPrimitiveType, DataType};
+use arrow::datatypes::{ArrowNativeTypeOp, ArrowPrimitiveType, DataType};
 use std::sync::Arc;
 
-pub(super) fn has_quick_extremes(data_type: &DataType) -> bool {
-    data_type.is_primitive() || *data_type == DataType::Utf8
-}
-
-/// Some of its values, among which are both. Any NaN is one of them.
+/// Some of its values, none of which is null, among which are both. Any NaN is one of them.
 pub(super) fn extremes(column: &ArrayRef) -> ArrayRef {
     downcast_primitive_array!(
         column => of_numbers(column),
@@ -19,25 +14,24 @@ pub(super) fn extremes(column: &ArrayRef) -> ArrayRef {
 }
 
 fn of_numbers<T: ArrowPrimitiveType>(column: &PrimitiveArray<T>) -> ArrayRef {
-    let both = PrimitiveArray::<T>::from_iter_values(min(column).into_iter().chain(max(column)));
+    let widen = |[least, most]: [T::Native; 2], it: &T::Native| {
+        [if it.is_lt(least) { *it } else { least }, if it.is_gt(most) { *it } else { most }]
+    };
+    let both = column.values().first().map(|first| column.values().iter().fold([*first; 2], widen));
+    let both = PrimitiveArray::<T>::from_iter_values(both.into_iter().flatten());
     Arc::new(both.with_data_type(column.data_type().clone()))
 }
 
 fn of_texts(column: &StringArray) -> ArrayRef {
-    let (bytes, offsets, nulls) = (column.value_data(), column.value_offsets(), column.nulls());
-    let Some(first) = (0..column.len()).find(|row| column.is_valid(*row)) else { return Arc::new(column.slice(0, 0)) };
-    let (all, width) = (&bytes[offsets[0] as usize..offsets[column.len()] as usize], column.value(first).len());
-    // A constant, such as a run's id, would tie on every row.
-    if all.ends_with(&all[..all.len() - width]) && column.offsets().lengths().all(|it| it == width) {
-        return Arc::new(StringArray::from_iter_values([column.value(first)]));
-    }
-    let mut least = (key(&bytes[offsets[first] as usize..], width), first);
+    let (bytes, offsets) = (column.value_data(), column.value_offsets());
+    let Some(first) = column.offsets().lengths().next() else { return Arc::new(column.clone()) };
+    let mut least = (key(&bytes[offsets[0] as usize..], first), 0);
     let mut greatest = least;
     for (row, ends) in offsets.windows(2).enumerate() {
         let key = key(&bytes[ends[0] as usize..], (ends[1] - ends[0]) as usize);
         // Only long texts can tie and differ. With no branch on the way, the one that follows is predictable.
         let tie = u128::from(key as u8 == LONG);
-        if (key < least.0 + tie) | (key + tie > greatest.0) && nulls.is_none_or(|it| it.is_valid(row)) {
+        if (key < least.0 + tie) | (key + tie > greatest.0) {
             if column.value(row) < column.value(least.1) {
                 least = (key, row);
             } else if column.value(row) > column.value(greatest.1) {
@@ -48,11 +42,11 @@ fn of_texts(column: &StringArray) -> ArrayRef {
     Arc::new(StringArray::from_iter_values([least.1, greatest.1].map(|row| column.value(row))))
 }
 
-const LONG: u8 = 16;
+pub(super) const LONG: u8 = 16;
 
 /// A text's first 15 bytes and then its length up to [`LONG`], which sort as it does. `rest` starts with the text.
 #[inline(always)]
-fn key(rest: &[u8], length: usize) -> u128 {
+pub(super) fn key(rest: &[u8], length: usize) -> u128 {
     let head = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
     (u128::from_be_bytes(head) & !(u128::MAX >> (8 * length.min(15)))) | length.min(LONG.into()) as u128
 }
@@ -74,9 +68,9 @@ mod tests {
             let (shared, rows, longest) = ("p".repeat(random.usize(..18)), random.usize(1..9), random.usize(1..4));
             let texts = (0..rows).map(|_| {
                 let own = String::from_iter((0..random.usize(..longest)).map(|_| ['\0', 'p', 'é'][random.usize(..3)]));
-                (random.u8(..5) > 0).then(|| format!("{shared}{own}"))
+                format!("{shared}{own}")
             });
-            let all = StringArray::from_iter(texts).slice(1, rows - 1);
+            let all = StringArray::from_iter_values(texts).slice(1, rows - 1);
             let found = of_texts(&all);
             let found = found.as_string::<i32>();
             assert_eq!((min_string(found), max_string(found)), (min_string(&all), max_string(&all)), "{all:?}");

@@ -3,23 +3,27 @@
 //! Invariant: settings are followed, never guessed. What does not fit them is an error that names the file and row.
 
 mod charset;
+mod chunks;
 mod columns;
 mod delimited;
 mod extremes;
 pub mod ipc;
 mod json;
+mod pages;
 mod parquet_reader;
 pub(crate) mod parquet_writer;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]
 mod tests;
+mod text_column;
 mod text_files;
 mod text_reader;
 
 pub(crate) use charset::Charset;
 pub use json::JsonPager;
 pub use parquet_writer::Encoder as ParquetEncoder;
+pub(crate) use text_column::TextColumn;
 pub(crate) use text_reader::{PART_BYTES, TextReader};
 
 use crate::{Context, Rows};

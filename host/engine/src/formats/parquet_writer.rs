@@ -4,31 +4,25 @@
 //! groups into a staged file is sequential, and the file is synced behind it while encoding goes on.
 
 use super::Encoded;
-use super::extremes::{extremes, has_quick_extremes};
+use super::chunks::{self, Chunk, ColumnWriter, looks_unique};
+use super::pages::Pages;
 use crate::{Context, Rows, parallel};
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, new_null_array};
+use arrow::array::RecordBatch;
 use arrow::compute::cast;
-use arrow::datatypes::{DataType as Arrow, Field, Float32Type, Float64Type, Schema, SchemaRef, TimeUnit};
-use arrow::row::{RowConverter, SortField};
+use arrow::datatypes::{DataType as Arrow, Field, Schema, SchemaRef, TimeUnit};
 use muslin_error::{Error, OrFail, Result};
 use muslin_lake::{File, FileWriter, Staging};
 use parquet::arrow::ArrowSchemaConverter;
-use parquet::arrow::arrow_writer::{ArrowColumnChunk, ArrowColumnWriter, ArrowRowGroupWriterFactory, compute_leaves};
+use parquet::arrow::arrow_writer::ArrowRowGroupWriterFactory;
 use parquet::basic::Compression;
-use parquet::column::writer::ColumnCloseResult;
-use parquet::errors::Result as ParquetResult;
 use parquet::file::metadata::RowGroupMetaData;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesBuilder};
 use parquet::file::writer::SerializedFileWriter;
-use parquet::schema::types::{ColumnPath, TypePtr};
+use parquet::schema::types::{ColumnPath, SchemaDescriptor, TypePtr};
 use std::sync::Arc;
 
 /// The source behind one row group: enough rows to read efficiently, few enough that the cores finish together.
 pub(crate) const SHARE_BYTES: u64 = 8 << 20;
-
-/// How many values show whether a column repeats itself, and how few are too few to tell.
-const SAMPLE_ROWS: usize = 4096;
-const MIN_SAMPLE_ROWS: usize = 256;
 
 const WRITING: &str = "cannot write Parquet";
 
@@ -122,7 +116,7 @@ pub struct Encoder {
 }
 
 pub(crate) struct RowGroup {
-    chunks: Vec<ArrowColumnChunk>,
+    chunks: Vec<Chunk>,
     rows: u64,
 }
 
@@ -158,45 +152,45 @@ impl Encoder {
     pub(crate) fn encode(&self, batches: impl Iterator<Item = Result<RecordBatch>>) -> Result<Option<RowGroup>> {
         let mut batches = batches.filter(|batch| !batch.as_ref().is_ok_and(|batch| batch.num_rows() == 0));
         let Some(first) = batches.next().transpose()? else { return Ok(None) };
-        let mut leaves = self.leaves(&first)?;
+        let mut writers = self.writers(&first)?;
         let mut rows = 0;
         for batch in std::iter::once(Ok(first)).chain(batches) {
             let batch = batch?;
             rows += batch.num_rows() as u64;
-            let mut leaves = leaves.iter_mut();
-            for (field, column) in self.schema.fields().iter().zip(batch.columns()) {
-                let failure = |error| Error::failed(error).within(format_args!("{WRITING} column `{}`", field.name()));
+            for ((field, column), writer) in self.schema.fields().iter().zip(batch.columns()).zip(&mut writers) {
                 let column = cast(column, field.data_type()).or_fail(field.name())?;
-                for (values, leaf) in compute_leaves(field, &column).map_err(failure)?.iter().zip(&mut leaves) {
-                    leaf.values.write(values).and_then(|()| leaf.note(field, &column)).map_err(failure)?;
-                }
+                writer.write(field, &column).or_fail(format_args!("{WRITING} column `{}`", field.name()))?;
             }
         }
-        let chunks = leaves.into_iter().map(Leaf::close).collect::<ParquetResult<_>>();
-        Ok(Some(RowGroup { chunks: chunks.or_fail(WRITING)?, rows }))
-    }
-
-    fn leaves(&self, sample: &RecordBatch) -> Result<Vec<Leaf>> {
-        let mut properties = self.properties();
-        for (field, column) in self.schema.fields().iter().zip(sample.columns()) {
-            let path = ColumnPath::from(field.name().as_str());
-            if looks_unique(column) {
-                properties = properties.set_column_dictionary_enabled(path.clone(), false);
-            }
-            if has_quick_extremes(field.data_type()) {
-                properties = properties.set_column_statistics_enabled(path, EnabledStatistics::None);
-            }
+        let mut chunks = Vec::new();
+        for writer in writers {
+            chunks.extend(writer.close().or_fail(WRITING)?);
         }
-        let bounds = self.writers(self.properties().set_dictionary_enabled(false))?;
-        let pairs = self.writers(properties)?.into_iter().zip(bounds);
-        Ok(pairs.map(|(values, bounds)| Leaf { values, bounds, is_bounded_apart: false, has_nan: false }).collect())
+        Ok(Some(RowGroup { chunks, rows }))
     }
 
-    fn writers(&self, properties: WriterPropertiesBuilder) -> Result<Vec<ArrowColumnWriter>> {
+    fn writers(&self, sample: &RecordBatch) -> Result<Vec<ColumnWriter>> {
+        let (fields, descriptor) = (self.schema.fields(), SchemaDescriptor::new(self.root.clone()));
+        let (mut properties, mut kinds, mut next_leaf) = (self.properties(), Vec::new(), 0);
+        for (root, (field, column)) in fields.iter().zip(sample.columns()).enumerate() {
+            let is_own = |leaf: &usize| descriptor.get_column_root_idx(*leaf) == root;
+            let leaves = (next_leaf..descriptor.num_columns()).take_while(is_own).count();
+            let repeats = !looks_unique(column);
+            let pages = (leaves == 1 && self.compression == Compression::SNAPPY)
+                .then(|| Pages::new(descriptor.column(next_leaf), field.data_type(), repeats))
+                .flatten();
+            if pages.is_some() || !repeats {
+                properties = properties.set_column_dictionary_enabled(ColumnPath::from(field.name().as_str()), false);
+            }
+            kinds.push((leaves, pages));
+            next_leaf += leaves;
+        }
         // The factory takes its settings only from a file, so it gets one that goes nowhere.
         let file = SerializedFileWriter::new(std::io::sink(), self.root.clone(), properties.build().into());
         let factory = ArrowRowGroupWriterFactory::new(&file.or_fail(WRITING)?, self.schema.clone());
-        factory.create_column_writers(0).or_fail(WRITING)
+        let mut leaves = factory.create_column_writers(0).or_fail(WRITING)?.into_iter();
+        let writer = |(count, pages)| ColumnWriter::new(leaves.by_ref().take(count).collect(), pages);
+        Ok(kinds.into_iter().map(writer).collect())
     }
 
     fn properties(&self) -> WriterPropertiesBuilder {
@@ -205,62 +199,6 @@ impl Encoder {
             .set_statistics_enabled(EnabledStatistics::Chunk)
             .set_offset_index_disabled(true)
             .set_write_batch_size(crate::rows::BATCH_ROWS)
-    }
-}
-
-/// One column of a row group that is being encoded.
-struct Leaf {
-    values: ArrowColumnWriter,
-    /// Takes each batch's extremes and nulls, and so makes the statistics that all its values would.
-    bounds: ArrowColumnWriter,
-    is_bounded_apart: bool,
-    has_nan: bool,
-}
-
-impl Leaf {
-    fn note(&mut self, field: &Field, column: &ArrayRef) -> ParquetResult<()> {
-        self.is_bounded_apart = has_quick_extremes(field.data_type());
-        if !self.is_bounded_apart {
-            return Ok(());
-        }
-        for stand_in in [extremes(column), new_null_array(field.data_type(), column.null_count())] {
-            self.has_nan |= holds_nan(&stand_in);
-            compute_leaves(field, &stand_in)?.iter().try_for_each(|it| self.bounds.write(it))?;
-        }
-        Ok(())
-    }
-
-    fn close(self) -> ParquetResult<ArrowColumnChunk> {
-        let mut chunk = self.values.close()?;
-        // The bounds leave NaN out, yet SQL sorts it above every number: a reader would skip rows that match.
-        if self.is_bounded_apart
-            && !self.has_nan
-            && let Some(statistics) = self.bounds.close()?.close().metadata.statistics()
-        {
-            let metadata = &mut chunk.close_mut().metadata;
-            *metadata = metadata.clone().into_builder().set_statistics(statistics.clone()).build()?;
-        }
-        Ok(chunk)
-    }
-}
-
-/// A dictionary of values that hardly repeat costs a hash each and is then thrown away.
-fn looks_unique(column: &ArrayRef) -> bool {
-    let sample = column.slice(0, column.len().min(SAMPLE_ROWS));
-    let values = sample.len() - sample.logical_null_count();
-    if values < MIN_SAMPLE_ROWS || sample.data_type().is_nested() {
-        return false;
-    }
-    RowConverter::new(vec![SortField::new(sample.data_type().clone())])
-        .and_then(|converter| converter.convert_columns(&[sample]))
-        .is_ok_and(|rows| rows.iter().collect::<foldhash::HashSet<_>>().len() * 5 > values * 4)
-}
-
-fn holds_nan(column: &ArrayRef) -> bool {
-    match column.data_type() {
-        Arrow::Float32 => column.as_primitive::<Float32Type>().values().iter().any(|it| it.is_nan()),
-        Arrow::Float64 => column.as_primitive::<Float64Type>().values().iter().any(|it| it.is_nan()),
-        _ => false,
     }
 }
 
@@ -284,15 +222,7 @@ impl ParquetFile {
     pub fn copy(&mut self, source: &File, group: &RowGroupMetaData) -> Result<()> {
         let (input, mut output) = (source.open()?, self.writer.next_row_group().or_fail(WRITING)?);
         for chunk in group.columns() {
-            let stored = ColumnCloseResult {
-                bytes_written: chunk.compressed_size() as u64,
-                rows_written: group.num_rows() as u64,
-                metadata: chunk.clone(),
-                bloom_filter: None,
-                column_index: None,
-                offset_index: None,
-            };
-            output.append_column(&input, stored).or_fail(WRITING)?;
+            chunks::copy(&input, chunk.clone(), &mut output, group.num_rows() as u64).or_fail(WRITING)?;
         }
         output.close().or_fail(WRITING)?;
         self.rows += group.num_rows() as u64;
@@ -301,7 +231,7 @@ impl ParquetFile {
 
     fn write(&mut self, group: RowGroup) -> Result<()> {
         let mut output = self.writer.next_row_group().or_fail(WRITING)?;
-        group.chunks.into_iter().try_for_each(|chunk| chunk.append_to_row_group(&mut output)).or_fail(WRITING)?;
+        group.chunks.into_iter().try_for_each(|chunk| chunk.append_to(&mut output, group.rows)).or_fail(WRITING)?;
         output.close().or_fail(WRITING)?;
         self.rows += group.rows;
         Ok(())

@@ -7,7 +7,7 @@ use std::io::{Cursor, Read};
 use std::sync::Arc;
 
 /// Large enough that threads seldom meet at the source, and small enough that a few per core cost little memory.
-pub(crate) const PART_BYTES: usize = 4 << 20;
+pub(crate) const PART_BYTES: usize = 1 << 20;
 
 const LONGEST_MARK: usize = 4;
 

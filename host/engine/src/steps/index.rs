@@ -2,7 +2,7 @@
 
 use super::MATCHING;
 use crate::{Batch, Column, Rows};
-use arrow::array::{Array, ArrayRef, BooleanArray, DynComparator, RecordBatch, make_comparator};
+use arrow::array::{Array, ArrayRef, BooleanArray, BooleanBufferBuilder, DynComparator, RecordBatch, make_comparator};
 use arrow::buffer::{BooleanBuffer, NullBuffer};
 use arrow::compute::SortOptions;
 use arrow::datatypes::Schema;
@@ -21,6 +21,8 @@ pub(crate) struct Index {
     /// Chains of rows, in ascending order. A row with a null is in none.
     heads: Vec<u32>,
     next: Vec<u32>,
+    /// A byte for each chain, with one bit set for each of its keys.
+    marks: Vec<u8>,
 }
 
 /// A batch of keys to look for.
@@ -38,6 +40,11 @@ pub(super) fn hashes(columns: &[ArrayRef]) -> Result<Vec<u64>> {
     Ok(hashes)
 }
 
+/// From bits that choose neither a chain nor a bucket.
+fn mark(hash: u64) -> u8 {
+    1 << (hash >> 48 & 7)
+}
+
 impl Index {
     pub fn new(keys: RecordBatch) -> Result<Self> {
         let rows = keys.num_rows();
@@ -48,15 +55,23 @@ impl Index {
             keys.columns().iter().fold(None, |all, it| NullBuffer::union(all.as_ref(), it.logical_nulls().as_ref()));
         let hashes = hashes(keys.columns())?;
         let (mut heads, mut next) = (vec![END; rows.next_power_of_two().max(MIN_SLOTS)], vec![END; rows]);
-        let mask = heads.len() - 1;
+        let (mask, mut marks) = (heads.len() - 1, vec![0; heads.len()]);
         for row in (0..rows).rev().filter(|row| nulls.as_ref().is_none_or(|it| it.is_valid(*row))) {
             next[row] = std::mem::replace(&mut heads[hashes[row] as usize & mask], row as u32);
+            marks[hashes[row] as usize & mask] |= mark(hashes[row]);
         }
-        Ok(Self { keys, hashes, heads, next })
+        Ok(Self { keys, hashes, heads, next, marks })
     }
 
     pub fn is_empty(&self) -> bool {
         self.keys.num_rows() == 0
+    }
+
+    /// Each row whose key an earlier one has, after the first that has it.
+    pub fn repeats(&self) -> Result<impl Iterator<Item = (u32, u32)>> {
+        let probe = self.probe(self.keys.columns())?;
+        let first = move |row: u32| Some((probe.candidates(row as usize).next().filter(|it| *it != row)?, row));
+        Ok((0..self.keys.num_rows() as u32).filter_map(first))
     }
 
     /// Where other rows have the key's columns.
@@ -81,7 +96,10 @@ impl Index {
 
     pub fn matches(&self, columns: &[ArrayRef]) -> Result<BooleanArray> {
         let probe = self.probe(columns)?;
-        Ok(BooleanBuffer::collect_bool(probe.hashes.len(), |row| probe.candidates(row).next().is_some()).into())
+        let mut found = BooleanBufferBuilder::new(probe.hashes.len());
+        found.append_n(probe.hashes.len(), false);
+        probe.likely_rows().for_each(|row| found.set_bit(row, probe.candidates(row).next().is_some()));
+        Ok(found.finish().into())
     }
 
     pub fn sieve(self: &Arc<Self>, rows: Rows, keeps_matches: bool) -> Result<Rows> {
@@ -94,6 +112,14 @@ impl Index {
 }
 
 impl Probe<'_> {
+    /// All that have a match, and few others. They are found with no branch.
+    pub fn likely_rows(&self) -> impl Iterator<Item = usize> {
+        let marks = &self.index.marks[..];
+        let is_marked = |hash: u64| marks[hash as usize & (marks.len() - 1)] & mark(hash) != 0;
+        let likely = BooleanBuffer::collect_bool(self.hashes.len(), |row| is_marked(self.hashes[row]));
+        Vec::from_iter(likely.set_indices()).into_iter()
+    }
+
     /// The indexed rows that equal this one, in order.
     #[inline]
     pub fn candidates(&self, row: usize) -> impl Iterator<Item = u32> {

@@ -53,12 +53,8 @@ fn scatter(rows: &RecordBatch) -> Result<Vec<Piece>> {
 fn repeats(rows: RecordBatch) -> Result<RecordBatch> {
     let rows = filter_record_batch(&rows, &share_a_slot(&index::hashes(rows.columns())?)).or_fail(MATCHING)?;
     let index = Index::new(rows.clone())?;
-    let (probe, mut is_repeated) = (index.probe(rows.columns())?, vec![false; rows.num_rows()]);
-    for row in 0..rows.num_rows() {
-        if let Some(first) = probe.candidates(row).next().filter(|first| *first as usize != row) {
-            is_repeated[first as usize] = true;
-        }
-    }
+    let mut is_repeated = vec![false; rows.num_rows()];
+    index.repeats()?.for_each(|(first, _)| is_repeated[first as usize] = true);
     filter_record_batch(&rows, &BooleanArray::from(is_repeated)).or_fail(MATCHING)
 }
 

@@ -4,10 +4,14 @@ use super::Token;
 use crate::{Culture, DateTime, Zone};
 use chrono::{Datelike, Timelike};
 
+#[inline]
 pub(super) fn token(token: &Token, time: &DateTime, culture: &Culture, out: &mut String) {
     let local = &time.local;
     match *token {
-        Token::Literal(ref text) => out.push_str(text),
+        Token::Literal(ref text) => match *text.as_bytes() {
+            [only @ ..0x80] => out.push(only.into()),
+            _ => out.push_str(text),
+        },
         Token::UtcMark => out.push('Z'),
         Token::Year(width @ ..=2) => number(local.year().unsigned_abs() % 100, width, out),
         Token::Year(width) => {
@@ -68,14 +72,21 @@ fn offset(zone: Zone, width: usize, out: &mut String) {
 }
 
 /// Appends `value`, padded with zeros to `width`.
-fn number(mut value: u32, width: usize, out: &mut String) {
-    let mut digits = [0; 10];
-    let mut count = 0;
-    while value > 0 {
-        digits[count] = b'0' + (value % 10) as u8;
-        value /= 10;
-        count += 1;
+#[inline]
+fn number(value: u32, width: usize, out: &mut String) {
+    if value >= 100 || width > 2 {
+        return long_number(value, width, out);
     }
-    out.extend(std::iter::repeat_n('0', width.saturating_sub(count)));
-    out.extend(digits[..count].iter().rev().map(|&digit| char::from(digit)));
+    if value >= 10 || width == 2 {
+        out.push(char::from(b'0' + (value / 10) as u8));
+    }
+    out.push(char::from(b'0' + (value % 10) as u8));
+}
+
+fn long_number(value: u32, width: usize, out: &mut String) {
+    if value == 0 && width <= 7 {
+        return out.push_str(&"0000000"[..width]);
+    }
+    number(value / 100, width.saturating_sub(2), out);
+    number(value % 100, 2, out);
 }

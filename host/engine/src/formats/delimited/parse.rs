@@ -5,19 +5,14 @@
 use super::chunks::Chunk;
 use super::dialect::{Dialect, RowEnd};
 use super::scanner::{Ending, Field, Scanner};
-use crate::formats::WRONG_ENCODING;
 use crate::formats::columns::{self, Names};
+use crate::formats::{TextColumn, WRONG_ENCODING};
 use crate::rows::{BATCH_ROWS, BadRows};
 use crate::{Batch, Origin, SkippedRow};
-use arrow::array::{ArrayRef, BooleanBufferBuilder, StringArray};
-use arrow::buffer::{NullBuffer, OffsetBuffer};
 use arrow::datatypes::SchemaRef;
 use dotnet_format::excerpt;
-use muslin_error::{Error, OrFail, Result};
+use muslin_error::{Error, Result};
 use std::sync::Arc;
-
-/// A value up to this long is copied as one fixed block, which is quicker than a call to `memcpy`.
-const BLOCK: usize = 32;
 
 /// How one file's fields become the stream's columns.
 pub(super) struct Layout {
@@ -146,7 +141,7 @@ impl Parser {
 
     fn batch(&mut self) -> Result<Batch> {
         let most_rows = BATCH_ROWS.min((self.chunk.bytes.len() - self.chunk.at) / self.sizes.len() + 1);
-        let mut columns: Vec<_> = self.sizes.iter().map(|size| Column::new(most_rows, *size)).collect();
+        let mut columns: Vec<_> = self.sizes.iter().map(|size| TextColumn::new(most_rows, *size)).collect();
         let mut lines = Vec::with_capacity(most_rows);
         let (dialect, bytes) = (&*self.layout.dialect, &self.chunk.bytes[..]);
         let mut scanner = Scanner::new(dialect, bytes);
@@ -172,8 +167,8 @@ impl Parser {
             self.chunk.at = end;
             self.chunk.line += 1 + inner_lines;
         }
-        self.sizes = columns.iter().map(|column| column.values.len() + column.values.len() / 8).collect();
-        let arrays = columns.into_iter().map(Column::finish).collect::<Result<Vec<_>>>()?;
+        self.sizes = columns.iter().map(|column| column.bytes() + column.bytes() / 8).collect();
+        let arrays = columns.into_iter().map(TextColumn::finish).collect::<Result<Vec<_>>>()?;
         let arrays = self.layout.places.iter().map(|place| arrays[*place].clone()).collect();
         let data = columns::with_extras(&self.layout.schema, arrays, &self.layout.extra_values, lines.len())?;
         Ok(Batch { data, origin: Origin::Listed { label: self.chunk.label.clone(), rows: lines.into() } })
@@ -218,7 +213,7 @@ impl Iterator for Parser {
 
 /// Gives where the record ends and how many row delimiters its values hold. None if it does not fit the columns.
 #[inline(never)]
-fn push_record(scanner: &mut Scanner, mut at: usize, columns: &mut [Column]) -> Option<(usize, u64)> {
+fn push_record(scanner: &mut Scanner, mut at: usize, columns: &mut [TextColumn]) -> Option<(usize, u64)> {
     let (dialect, bytes) = (scanner.dialect, scanner.bytes);
     let (mut ending, mut inner_lines) = (Ending::Column, 0);
     for column in columns {
@@ -227,7 +222,7 @@ fn push_record(scanner: &mut Scanner, mut at: usize, columns: &mut [Column]) -> 
         }
         if let Some(end) = scanner.usual_field_end(at) {
             let (content, next) = (at..end, end + 1);
-            column.push(dialect, bytes, Field { content, is_quoted: false, is_plain: true, ending, next });
+            push_field(column, dialect, bytes, Field { content, is_quoted: false, is_plain: true, ending, next });
             at = next;
             continue;
         }
@@ -236,7 +231,7 @@ fn push_record(scanner: &mut Scanner, mut at: usize, columns: &mut [Column]) -> 
             inner_lines += dialect.count_lines(&bytes[field.content.clone()]);
         }
         (at, ending) = (field.next, field.ending);
-        column.push(dialect, bytes, field);
+        push_field(column, dialect, bytes, field);
     }
     matches!(ending, Ending::Row | Ending::Input).then_some((at, inner_lines))
 }
@@ -247,7 +242,7 @@ fn push_ragged(
     dialect: &Dialect,
     bytes: &[u8],
     start: usize,
-    columns: &mut [Column],
+    columns: &mut [TextColumn],
     rows: usize,
 ) -> Option<(usize, u64)> {
     if dialect.row_end_at(bytes, start).is_some() {
@@ -261,62 +256,21 @@ fn push_ragged(
         inner_lines += dialect.count_lines(&bytes[field.content.clone()]);
         (at, ending) = (field.next, field.ending);
         if let Some(column) = columns.next() {
-            column.push(dialect, bytes, field);
+            push_field(column, dialect, bytes, field);
         }
     }
-    for column in columns {
-        column.null_rows.push(rows);
-        column.offsets.push(column.values.len() as i32);
-    }
+    columns.for_each(TextColumn::push_null);
     (ending != Ending::UnclosedQuote).then_some((at, inner_lines))
 }
 
-struct Column {
-    values: Vec<u8>,
-    offsets: Vec<i32>,
-    null_rows: Vec<usize>,
-}
-
-impl Column {
-    fn new(rows: usize, bytes: usize) -> Self {
-        let mut offsets = Vec::with_capacity(rows + 1);
-        offsets.push(0);
-        Self { values: Vec::with_capacity(bytes + BLOCK), offsets, null_rows: Vec::new() }
-    }
-
-    #[inline(always)]
-    fn push(&mut self, dialect: &Dialect, bytes: &[u8], field: Field) {
-        let (content, length) = (&bytes[field.content.clone()], self.values.len());
-        if content.len() == dialect.null.len() && !field.is_quoted && (content.is_empty() || *content == dialect.null) {
-            self.null_rows.push(self.offsets.len() - 1);
-        } else if !field.is_plain {
-            dialect.unescape(content, &mut self.values);
-        } else if content.len() <= BLOCK
-            && let Some(block) = bytes[field.content.start..].first_chunk::<BLOCK>()
-        {
-            self.values.extend_from_slice(block);
-            self.values.truncate(length + content.len());
-        } else {
-            self.values.extend_from_slice(content);
-        }
-        // The limit on a record keeps a chunk far below 2 GiB.
-        self.offsets.push(self.values.len() as i32);
-    }
-
-    fn truncate(&mut self, rows: usize) {
-        self.offsets.truncate(rows + 1);
-        self.values.truncate(self.offsets[rows] as usize);
-        self.null_rows.pop_if(|row| *row == rows);
-    }
-
-    fn finish(self) -> Result<ArrayRef> {
-        let nulls = (!self.null_rows.is_empty()).then(|| {
-            let mut valid = BooleanBufferBuilder::new(self.offsets.len());
-            valid.append_n(self.offsets.len() - 1, true);
-            self.null_rows.iter().for_each(|row| valid.set_bit(*row, false));
-            NullBuffer::new(valid.finish())
-        });
-        let array = StringArray::try_new(OffsetBuffer::new(self.offsets.into()), self.values.into(), nulls);
-        Ok(Arc::new(array.or_fail("cannot build a column")?))
+#[inline(always)]
+fn push_field(column: &mut TextColumn, dialect: &Dialect, bytes: &[u8], field: Field) {
+    let content = &bytes[field.content.clone()];
+    if content.len() == dialect.null.len() && !field.is_quoted && (content.is_empty() || *content == dialect.null) {
+        column.push_null();
+    } else if field.is_plain {
+        column.push(&bytes[field.content.start..], content.len());
+    } else {
+        column.push_with(|out| dialect.unescape(content, out));
     }
 }
