@@ -3,6 +3,7 @@
 import base64
 import hmac
 import json
+import shutil
 import time
 from urllib.parse import quote_plus
 
@@ -174,3 +175,29 @@ def test_no_accepted_event_is_lost_or_repeated(workspace, database):
         server.start()
         assert stream.send({"id": 4}) == 201
         assert answer(server, url, "Late") == [[1], [2], [3], [4]]
+
+
+def test_a_lakehouse_gets_no_event_twice_if_the_server_dies_just_after_its_commit(workspace, lakehouse, tmp_path):
+    lake = node("lake", "Lakehouse", "stream", workspaceId=THIS_WORKSPACE, itemId=lakehouse.logical_id, deltaTable="t")
+    eventstream(workspace, [lake])
+    table, before = lakehouse.path("Tables/t"), tmp_path / "before"
+    with Server(workspace, workspace.root) as server:
+        stream = Stream(server)
+        # The tenth commit makes a checkpoint, which must keep the mark.
+        assert [stream.send({"id": it}) for it in range(10)] == [201] * 10
+        server.call("POST", f"{stream.path}/pause")
+        assert stream.send({"id": 10}) == 201
+        server.stop()
+        shutil.copytree(workspace.data, before)
+        server.start()
+        server.call("POST", f"{stream.path}/resume", {"startType": "WhenLastStopped"})
+        until(lambda: list(table.glob("_delta_log/*10.checkpoint.parquet")))
+        server.stop()
+        # Everything but the table is as it was before that delivery.
+        shutil.copytree(table, before / table.relative_to(workspace.data), dirs_exist_ok=True)
+        shutil.rmtree(workspace.data)
+        before.rename(workspace.data)
+        server.start()
+        server.call("POST", f"{stream.path}/resume", {"startType": "WhenLastStopped"})
+        assert stream.send({"id": 11}) == 201
+        assert [it["id"] for it in lakehouse.query("select id from t order by id")] == list(range(12))

@@ -199,7 +199,7 @@ pub mod tables {
     pub use crate::bindings::language::exports::muslin::plugin::language::Table as QueryableTable;
     pub use crate::wit::tables::{
         Description, NamedTable, Optimization, Optimized, Removal, Revision, TableHealth, Version, WriteMode, Written,
-        describe, health, optimize, query, revise, scan, select, vacuum, write,
+        append_marked, describe, health, last_mark, optimize, query, revise, scan, select, vacuum, write,
     };
 }
 

@@ -45,7 +45,7 @@ pub use replica::replicate;
 pub use revise::{Addition, Removal, Revision, revise};
 pub use snapshot::Snapshot;
 pub use vacuum::vacuum;
-pub use write::write;
+pub use write::{append_marked, write};
 
 use crate::{Column, Context, Rows};
 use delta_kernel::table_properties::TableProperties;
@@ -103,6 +103,12 @@ pub fn describe(cx: &Context, table: &Directory) -> Result<Option<Description>> 
         (metadata.partition_columns().to_vec(), retention.unwrap_or(DEFAULT_RETENTION));
     let properties = metadata.configuration().clone().into_iter().collect();
     Ok(Some(Description { version, columns, partition_columns, retention, properties }))
+}
+
+/// What [`append_marked`] last noted for this writer.
+pub fn last_mark(cx: &Context, table: &Directory, writer: &str) -> Result<Option<i64>> {
+    let Some(log::Table { log, snapshot, .. }) = Log::new(table)?.latest(cx)? else { return Ok(None) };
+    log::wait(cx, snapshot.transaction_version(log.store.as_ref(), writer))?.map_err(|error| log.failure(error))
 }
 
 pub struct Health {

@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::stage::{self, NewFile};
 use super::{WriteMode, Written, read, upsert};
 use crate::{Context, Rows};
-use deltalake_core::kernel::{Action, EagerSnapshot};
+use deltalake_core::kernel::{Action, EagerSnapshot, Transaction};
 use deltalake_core::protocol::{DeltaOperation, MergePredicate, SaveMode};
 use muslin_error::{Error, Result};
 use muslin_lake::Directory;
@@ -31,6 +31,22 @@ pub fn write(
     rows: Rows,
     mode: &WriteMode,
     partition_columns: &[String],
+) -> Result<Written> {
+    write_beside(cx, table, rows, mode, partition_columns, None)
+}
+
+/// The same commit notes how far the writer has come.
+pub fn append_marked(cx: &Context, table: &Directory, rows: Rows, writer: &str, mark: i64) -> Result<Written> {
+    write_beside(cx, table, rows, &WriteMode::Append, &[], Some(Action::Txn(Transaction::new(writer, mark))))
+}
+
+fn write_beside(
+    cx: &Context,
+    table: &Directory,
+    rows: Rows,
+    mode: &WriteMode,
+    partition_columns: &[String],
+    mark: Option<Action>,
 ) -> Result<Written> {
     let (log, stream) = (Log::new(table)?, rows.schema.clone());
     let plan_for = |table: &Option<Table>| {
@@ -72,7 +88,7 @@ pub fn write(
         };
         publication.publish(cx, &plan.layout, &added)?;
         let removals = removed.iter().map(|file| Action::Remove(file.remove_action(true)));
-        let actions = plan.actions.iter().cloned().chain(removals).collect();
+        let actions = plan.actions.iter().chain(&mark).cloned().chain(removals).collect();
         if let Some(version) = publication.commit(cx, table.as_ref(), actions, &added, operation(mode, &plan.layout))? {
             drop(turn);
             table.inspect(|previous| commit::checkpoint(cx, previous, version));

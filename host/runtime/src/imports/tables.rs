@@ -67,6 +67,22 @@ impl Host for State {
         self.wrote(&table, written)
     }
 
+    async fn append_marked(
+        &mut self,
+        table: Resource<Directory>,
+        rows: Resource<RowStream>,
+        writer: String,
+        mark: i64,
+    ) -> Result<Written> {
+        let rows = self.take(rows)?.into_rows()?;
+        let written = self.with(&table, move |cx, table| delta::append_marked(cx, table, rows, &writer, mark)).await?;
+        self.wrote(&table, written)
+    }
+
+    async fn last_mark(&mut self, table: Resource<Directory>, writer: String) -> Result<Option<i64>> {
+        self.with(&table, move |cx, table| delta::last_mark(cx, table, &writer)).await
+    }
+
     async fn revise(&mut self, table: Resource<Directory>, revision: Revision) -> Result<Written> {
         let Revision { based_on, removed, added, partition_columns, properties } = revision;
         let removed = match removed {

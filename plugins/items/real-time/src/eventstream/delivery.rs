@@ -1,7 +1,6 @@
 //! Brings each destination up to date.
 //!
-//! A database keeps its mark with its rows, so it gets each event once. A lakehouse's mark is kept after its commit, so
-//! a crash between the two repeats that delivery.
+//! Invariant: a destination's mark is committed with its rows, so it gets each event once.
 
 use super::definition::{Node, Topology};
 use super::operators::Query;
@@ -17,10 +16,9 @@ use kql_syntax::command::Verb;
 use kql_values::time::DAY;
 use plugin_data::documents;
 use plugin_sdk::catalog::{self, Item};
-use plugin_sdk::files::{self, FileWriter};
+use plugin_sdk::files::{self, Directory, FileWriter};
 use plugin_sdk::rows::{self, DocumentField, PathStep};
-use plugin_sdk::tables::{self, WriteMode};
-use plugin_sdk::{Error, Result};
+use plugin_sdk::{Error, Result, tables};
 use serde_json::Value;
 
 /// By destination, when it next has something to do.
@@ -88,28 +86,46 @@ impl Delivery<'_> {
                 let database = find(DATABASE).or_else(in_house)?;
                 let sandbox = Sandbox::new(&database)?;
                 let session = sandbox.session(&database);
-                self.once(&session, |binder, events| self.ingest(&session, binder, events))
+                self.once(&session, || Ok(None), |binder, events| self.ingest(&session, binder, events))
             }
             "Lakehouse" => {
-                let lakehouse = find("Lakehouse")?;
-                self.once(own, |binder, events| self.write(&lakehouse, binder, events))
+                let table = self.table_in(&find("Lakehouse")?)?;
+                let committed = || tables::last_mark(&table, &self.mark_name());
+                self.once(own, committed, |binder, events| self.write(&table, binder, events))
             }
             other => Err(Error::unsupported(format!("a destination of the type `{other}` is not supported"))),
         }
     }
 
-    /// Under the lock of the session that keeps the mark.
+    fn mark_name(&self) -> String {
+        format!("delivered {} {}", self.item.id, self.destination.name)
+    }
+
+    fn table_in(&self, lakehouse: &Item) -> Result<Directory> {
+        let tables = files::open_item_root(&lakehouse.id, table_folders::TABLES)?;
+        let has_schemas = lakehouse.properties::<Value>()?["defaultSchema"].is_string();
+        let schema =
+            Some(self.destination.text("schema")).filter(|it| !it.is_empty()).unwrap_or(table_folders::DEFAULT_SCHEMA);
+        if has_schemas { tables.child(schema)? } else { tables }.child(self.destination.text("deltaTable"))
+    }
+
+    /// Under the lock of the session that notes the mark. After a crash, one that was `committed` elsewhere is later.
     fn once(
         &self,
         session: &Session,
+        committed: impl FnOnce() -> Result<Option<i64>>,
         consume: impl FnOnce(&mut Binder, Table) -> kql_values::Result<()>,
     ) -> Result<()> {
-        let (key, until) = (format!("delivered {} {}", self.item.id, self.destination.name), self.span.1);
+        let (key, until) = (self.mark_name(), self.span.1);
         let work = || {
             let (from, mut binder, scope) =
                 (session.note(&key)?.unwrap_or(0).max(self.span.0), session.binder(), Scope::of(&self.item.id));
             if from >= until {
                 return Ok(());
+            }
+            let from = from.max(committed().map_err(to_kql)?.unwrap_or(0));
+            if from >= until {
+                return session.set_note(&key, &from);
             }
             let (query, topic) = (
                 Query::new(self.topology).input(self.destination, (from, until)).map_err(to_kql)?,
@@ -141,7 +157,7 @@ impl Delivery<'_> {
     }
 
     /// As in Fabric, the first events decide a new table's columns, and keys that it lacks are dropped.
-    fn write(&self, lakehouse: &Item, binder: &mut Binder, events: Table) -> kql_values::Result<()> {
+    fn write(&self, table: &Directory, binder: &mut Binder, events: Table) -> kql_values::Result<()> {
         let writer = FileWriter::create("the events").map_err(to_kql)?;
         let count = binder.stream(events, |rows| {
             let texts = rows
@@ -151,24 +167,15 @@ impl Delivery<'_> {
             writer.write(String::from_iter(texts.flatten()).as_bytes()).map_err(to_kql)
         })?;
         let write = || {
-            let (tables, has_schemas) = (
-                files::open_item_root(&lakehouse.id, table_folders::TABLES)?,
-                lakehouse.properties::<Value>()?["defaultSchema"].is_string(),
-            );
-            let schema = Some(self.destination.text("schema"))
-                .filter(|it| !it.is_empty())
-                .unwrap_or(table_folders::DEFAULT_SCHEMA);
-            let table =
-                if has_schemas { tables.child(schema)? } else { tables }.child(self.destination.text("deltaTable"))?;
             let field = |it: rows::Column| DocumentField {
                 path: vec![PathStep::Key(it.name.clone())],
                 name: it.name,
                 in_collection: false,
                 data_type: Some(it.data_type),
             };
-            let fields = tables::describe(&table)?.map(|it| Vec::from_iter(it.columns.into_iter().map(field)));
+            let fields = tables::describe(table)?.map(|it| Vec::from_iter(it.columns.into_iter().map(field)));
             let rows = rows::flatten(documents(&FileWriter::finish(writer)?)?, None, fields.as_deref())?;
-            tables::write(&table, rows, &WriteMode::Append, &[]).map(drop)
+            tables::append_marked(table, rows, &self.mark_name(), self.span.1).map(drop)
         };
         if count > 0 { write().map_err(to_kql) } else { Ok(()) }
     }
