@@ -1,11 +1,13 @@
 """Inputs large enough that a Copy which held them whole would show it."""
 
+import json
 import subprocess
 import sys
 
 import duckdb
 import pytest
 from copying import copy
+from serving import Server
 
 PEAK_MB = """
 import os, subprocess, sys
@@ -28,3 +30,15 @@ def test_one_huge_row_group_becomes_text_without_being_held_whole(workspace, blo
     output.unlink()
     assert totals == (rows, sum(range(rows)), 1000)
     assert int(peak) < 700
+
+
+@pytest.mark.slow
+def test_at_the_memory_limit_a_query_spills_or_fails_and_the_server_lives(workspace, lakehouse):
+    workspace.item("WH", "Warehouse", {})
+    distinct = "select count(*) as n from (select distinct value * 3 as it from generate_series(1, {})) as t"
+    with Server(workspace, workspace.root, env={"MUSLIN_MEMORY_LIMIT": "64MB"}):
+        assert lakehouse.query(distinct.format(3_000_000)) == [{"n": 3_000_000}]
+        assert "needs more memory" in workspace.muslin("query", "WH", distinct.format(3_000_000)).stderr
+        assert json.loads(workspace.muslin("query", "WH", distinct.format(10), "--json").stdout) == [{"n": 10}]
+    unreadable = workspace.muslin("ls", env={"MUSLIN_MEMORY_LIMIT": "plenty"})
+    assert (unreadable.returncode, "such as 4GB" in unreadable.stderr) == (2, True)

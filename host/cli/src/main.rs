@@ -29,6 +29,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const THREAD_STACK_BYTES: usize = 16 << 20;
 
 fn main() -> ExitCode {
+    use_small_pages();
     execute(commands::parse()).unwrap_or_else(|error| {
         eprintln!("{}", screen::describe("error", &error));
         ExitCode::from(if error.kind == ErrorKind::Invalid { 2 } else { 1 })
@@ -45,17 +46,16 @@ fn execute(arguments: Arguments) -> Result<ExitCode> {
             allow_many_files();
             return muslin_kernel::start(&settings.cache_dir, &settings.data_dir, words).map(|()| ExitCode::SUCCESS);
         }
-        Command::Up(_) => {
-            use_small_pages();
-            allow_many_files();
-        }
+        Command::Up(_) => allow_many_files(),
         _ => {}
     }
+    settings.memory_limit()?.into_iter().for_each(muslin_engine::memory::set_limit);
     start_logging(&settings.log, console::colors_enabled_stderr());
     let runtime =
         tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(THREAD_STACK_BYTES).build();
     let runtime = runtime.or_fail("cannot start")?;
     let result = runtime.block_on(async {
+        signals::survive_size_limits();
         let done = match arguments.command {
             Command::Task(task) => commands::perform_anywhere(&settings, task).await,
             Command::Check(check) => commands::check(&settings, check).await,
@@ -91,7 +91,6 @@ fn start_logging(filter: &str, is_coloured: bool) {
 /// It knows nothing of the data directory.
 #[cfg(unix)]
 fn be_sidecar(settings: &Settings, serve: fn() -> std::io::Result<()>) -> Result<ExitCode> {
-    use_small_pages();
     allow_many_files();
     start_logging(&settings.log, false);
     serve().or_fail("the sidecar cannot hear its host").map(|()| ExitCode::SUCCESS)
@@ -110,7 +109,7 @@ fn allow_many_files() {
     }
 }
 
-/// Huge pages speed a short command up, but would double what a server holds while it idles.
+/// Huge pages would double what the process holds, and a virtual machine is slow to supply fresh ones.
 fn use_small_pages() {
     // SAFETY: it sets a flag of this process, and touches no memory.
     #[cfg(target_os = "linux")]

@@ -142,6 +142,10 @@ pub fn write_report(path: &Path, entries: &Value) -> Result<()> {
          <script id=\"data\" type=\"application/json\">{data}</script>\n\
          <script nonce=\"{nonce}\">{SCRIPT}</script></body></html>\n"
     );
-    let written = std::fs::create_dir_all(path.with_file_name("")).and_then(|()| std::fs::write(path, page));
+    save_report(path, &page)
+}
+
+pub fn save_report(path: &Path, text: &str) -> Result<()> {
+    let written = std::fs::create_dir_all(path.with_file_name("")).and_then(|()| std::fs::write(path, text));
     written.or_fail(path.display()).map_err(|it: Error| it.within("cannot write the report"))
 }

@@ -22,6 +22,7 @@ pub struct Settings {
     #[serde(rename = "as")]
     pub principal: String,
     plugins: Option<PathBuf>,
+    memory_limit: Option<String>,
 }
 
 impl Settings {
@@ -43,6 +44,19 @@ impl Settings {
                 .try_deserialize()
         };
         read().map_err(Error::invalid)
+    }
+
+    /// In bytes.
+    pub fn memory_limit(&self) -> Result<Option<usize>> {
+        let Some(text) = &self.memory_limit else { return Ok(None) };
+        let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
+        let units = [("MB", 1e6), ("GB", 1e9), ("MiB", f64::from(1 << 20)), ("GiB", f64::from(1 << 30))];
+        let unit = units.iter().find(|it| it.0.eq_ignore_ascii_case(unit.trim()));
+        let bytes = number.trim().parse::<f64>().ok().zip(unit).map(|(number, unit)| number * unit.1);
+        let unreadable = || {
+            Error::invalid(format!("MUSLIN_MEMORY_LIMIT is `{text}`")).with_hint("give a size such as 4GB or 512MiB")
+        };
+        bytes.filter(|it| *it >= 1e6).map(|it| Some(it as usize)).ok_or_else(unreadable)
     }
 
     /// With a new data directory, which lasts as long as the second value.

@@ -24,6 +24,12 @@ pub fn interruption() -> CancellationToken {
     interrupted
 }
 
+/// A write past `ulimit -f` then fails as on a full disk, and does not end the process.
+pub fn survive_size_limits() {
+    #[cfg(unix)]
+    tokio::signal::unix::signal(tokio::signal::unix::SignalKind::from_raw(libc::SIGXFSZ)).ok();
+}
+
 /// Catches them from the moment that it is made.
 pub struct Signals(#[cfg(unix)] Option<(tokio::signal::unix::Signal, tokio::signal::unix::Signal)>);
 

@@ -12,13 +12,13 @@ pub mod convert;
 pub mod delta;
 pub mod documents;
 pub mod formats;
+pub mod memory;
 pub mod parallel;
 pub mod query;
 mod rows;
 pub mod steps;
 mod types;
 
-pub use delta::session::{MEMORY, machine_bytes};
 pub use rows::{BATCH_ROWS, Batch, Origin, Part, Rows, SkippedRow, Tally};
 pub use types::{Column, DataType};
 

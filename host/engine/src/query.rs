@@ -72,7 +72,8 @@ pub fn run(cx: &Context, sql: &str, tables: &[NamedTable], reads: &dyn Fn(&Direc
         return Err(Error::invalid(format!("parameters are not supported, and the query has `{parameter}`"))
             .with_hint("write the value into the query's text"));
     }
-    let session = session::new(config(), None)?;
+    let spill = cx.staging.temporary_folder()?;
+    let session = session::new(config(), Some(spill.path()))?;
     // Once to learn the tables, and again with their columns.
     let references = session.state().resolve_table_references(&parse(Spellings::default().respell(&tokens))?);
     let mut spellings = Spellings::default();
@@ -92,7 +93,7 @@ pub fn run(cx: &Context, sql: &str, tables: &[NamedTable], reads: &dyn Fn(&Direc
         let schema = reference.schema().map(|schema| spellings.of(schema));
         register(&session, schema.as_deref().unwrap_or(NO_SCHEMA), spellings.of(reference.table()), provider)?;
     }
-    execute(cx, &session, statement, &aliases(&as_typed))
+    Ok(execute(cx, &session, statement, &aliases(&as_typed))?.keeping(spill))
 }
 
 fn execute(cx: &Context, session: &SessionContext, statement: Statement, aliases: &[&str]) -> Result<Rows> {

@@ -87,6 +87,11 @@ impl Rows {
         Self { bad_rows, ..self }
     }
 
+    /// `resource` lasts as long as the stream.
+    pub(crate) fn keeping(self, resource: impl Send + 'static) -> Self {
+        Self { parts: Box::new(self.parts.inspect(move |_| _ = &resource)), ..self }
+    }
+
     /// For a sink whose output is much larger than a row group: each batch of one becomes a part. Decoding is then
     /// sequential, and is the smaller share of such a sink's work.
     pub(crate) fn in_small_parts(self) -> Self {

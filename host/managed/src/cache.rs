@@ -9,9 +9,9 @@ use std::sync::{Arc, LazyLock};
 /// A column of one row group, a batch at a time.
 pub type Chunks = Arc<[ArrayRef]>;
 
-/// A quarter of the machine, which leaves queries their half.
+/// A quarter of the limit, which leaves queries their half.
 static CACHE: LazyLock<Mutex<Cache>> =
-    LazyLock::new(|| Mutex::new(Cache { limit: muslin_engine::machine_bytes() / 4, ..Cache::default() }));
+    LazyLock::new(|| Mutex::new(Cache { limit: muslin_engine::memory::limit() / 4, ..Cache::default() }));
 
 #[derive(Default)]
 struct Cache {

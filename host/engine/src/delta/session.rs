@@ -8,7 +8,6 @@ use crate::Context;
 use arrow::buffer::BooleanBuffer;
 use datafusion::catalog::TableProvider;
 use datafusion::execution::disk_manager::{DiskManagerBuilder, DiskManagerMode};
-use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
 use datafusion::execution::object_store::ObjectStoreUrl;
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
@@ -18,30 +17,20 @@ use muslin_lake::Directory;
 use percent_encoding::percent_decode_str;
 use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 pub(crate) use super::log::wait;
-
-/// What the sorts, joins and groupings of all sessions may hold together. Past it one fails, and not the process.
-pub static MEMORY: LazyLock<Arc<dyn MemoryPool>> =
-    LazyLock::new(|| Arc::new(GreedyMemoryPool::new(machine_bytes() / 2)));
 
 /// Without a folder to `spill` into, what passes the memory limit fails.
 pub(crate) fn new(config: SessionConfig, spill: Option<&Path>) -> Result<SessionContext> {
     const STARTING: &str = "cannot start the query engine";
     let mode = spill.map_or(DiskManagerMode::Disabled, |folder| DiskManagerMode::Directories(vec![folder.into()]));
     let disk = DiskManagerBuilder::default().with_mode(mode);
-    let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(disk).with_memory_pool(MEMORY.clone());
+    let runtime =
+        RuntimeEnvBuilder::new().with_disk_manager_builder(disk).with_memory_pool(crate::memory::POOL.clone());
     let runtime = runtime.build_arc().or_fail(STARTING)?;
     runtime.deregister_object_store(ObjectStoreUrl::local_filesystem().as_ref()).or_fail(STARTING)?;
     Ok(SessionContext::new_with_config_rt(config, runtime))
-}
-
-/// Linux says how much memory there is, and how much of it a container may use. Elsewhere it is taken to be 16 GB.
-pub fn machine_bytes() -> usize {
-    let number = |path| std::fs::read_to_string(path).ok()?.split_whitespace().find_map(|it| it.parse::<usize>().ok());
-    let sizes = [number("/proc/meminfo").map(|kilobytes| kilobytes << 10), number("/sys/fs/cgroup/memory.max")];
-    sizes.into_iter().flatten().min().unwrap_or(16 << 30)
 }
 
 /// The latest version of a table, ready to be given a name in `session`.

@@ -34,9 +34,7 @@ pub fn over_frames(cx: &Context, sql: &str, frames: Vec<(String, Frame)>) -> Res
         let table = Columns { cx: cx.clone(), schema: frame.schema(), picked: None, frame };
         session.register_table(TableReference::bare(name), Arc::new(table)).map_err(failed)?;
     }
-    let rows = execute(cx, &session, statement, &[])?;
-    // The folder lasts as long as the stream.
-    Ok(Rows::new(rows.schema, rows.parts.inspect(move |_| _ = &spill)))
+    Ok(execute(cx, &session, statement, &[])?.keeping(spill))
 }
 
 #[derive(Clone)]

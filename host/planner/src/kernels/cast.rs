@@ -21,6 +21,9 @@ pub fn cast(array: &ArrayRef, from: Type, to: Type) -> Result<ArrayRef> {
     let wide = || array.as_primitive::<Decimal128Type>();
     Ok(match (from, to) {
         _ if from == to => array.clone(),
+        (Type::Int64, Type::Float64) => {
+            Arc::new(array.as_primitive::<Int64Type>().unary::<_, Float64Type>(|it| it as f64))
+        }
         (Type::Date, _) => {
             let ticks = |days| i64::from(days).checked_mul(TICKS_PER_DAY).ok_or_else(overflow);
             Arc::new(array.as_primitive::<Date32Type>().try_unary::<_, Int64Type, _>(ticks)?)

@@ -81,7 +81,7 @@ pub fn apply(expr: &Expr, args: &[Vector]) -> Result<Vector> {
             Kernel::Reinterpret(to) => compute::cast(array, &muslin_columnar::arrow_type(*to)).or_fault()?,
             Kernel::Parse(to) => cast::parse(array, *to)?,
             Kernel::Print => compute::cast(array, &muslin_columnar::arrow_type(Type::Text)).or_fault()?,
-            Kernel::Key(collation) => text::key(array, *collation),
+            Kernel::Key(collation) => text::key(array, *collation)?,
             Kernel::Like(like) => Arc::new(pattern::like(array.as_string_view(), like)),
             Kernel::Length(unit) => text::length(array, *unit),
             Kernel::Trim { start, end } => text::trim(array, *start, *end),

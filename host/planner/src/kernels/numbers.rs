@@ -34,7 +34,12 @@ pub fn align(array: &ArrayRef, from: Type, to: Type) -> ArrayRef {
 pub fn finite(array: ArrayRef, data_type: Type) -> Result<ArrayRef> {
     let is_finite = match array.data_type() {
         DataType::Float32 => array.as_primitive::<Float32Type>().iter().flatten().all(f32::is_finite),
-        DataType::Float64 => array.as_primitive::<Float64Type>().iter().flatten().all(f64::is_finite),
+        // The first test has no branch, but also sees what lies under the nulls.
+        DataType::Float64 => {
+            let floats = array.as_primitive::<Float64Type>();
+            floats.values().iter().fold(true, |all, it| all & (it.abs() <= f64::MAX))
+                || floats.iter().flatten().all(f64::is_finite)
+        }
         _ => true,
     };
     if is_finite { Ok(array) } else { Err(Fault::Overflow(data_type)) }

@@ -2,7 +2,9 @@
 
 use super::Vector;
 use crate::OrFault;
-use arrow::array::{Array, ArrayRef, AsArray, BinaryViewBuilder, Int64Array, StringViewArray, StringViewBuilder};
+use arrow::array::{
+    Array, ArrayRef, AsArray, BinaryViewBuilder, Int64Array, StringViewArray, StringViewBuilder, UInt32Array,
+};
 use arrow::datatypes::Int64Type;
 use relational::Type;
 use relational::collation::Collation;
@@ -13,17 +15,24 @@ use std::sync::Arc;
 /// Of one batch's joined texts, which no memory pool counts.
 const MAX_JOINED_BYTES: usize = i32::MAX as usize;
 
-pub fn key(array: &ArrayRef, collation: Collation) -> ArrayRef {
+pub fn key(array: &ArrayRef, collation: Collation) -> Result<ArrayRef> {
     if collation == Collation::Binary {
-        return trim(array, false, true);
+        return Ok(trim(array, false, true));
     }
-    let (mut keys, mut key) = (BinaryViewBuilder::with_capacity(array.len()), Vec::new());
-    for text in array.as_string_view() {
-        key.clear();
-        collation.key(text.unwrap_or_default(), &mut key);
-        keys.append_option(text.map(|_| &key));
-    }
-    Arc::new(keys.finish())
+    // Weighing costs far more than a hash, and texts that come from a dictionary or a join share their views.
+    let (texts, mut places) = (array.as_string_view(), foldhash::HashMap::default());
+    let (mut keys, mut key) = (BinaryViewBuilder::new(), Vec::new());
+    let mut place = |(view, row): (&u128, usize)| {
+        let (is_valid, next) = (texts.is_valid(row), places.len());
+        *places.entry(if is_valid { *view } else { u128::MAX }).or_insert_with(|| {
+            key.clear();
+            collation.key(if is_valid { texts.value(row) } else { "" }, &mut key);
+            keys.append_option(is_valid.then_some(&key));
+            next as u32
+        })
+    };
+    let places = UInt32Array::from_iter_values(texts.views().iter().zip(0..).map(&mut place));
+    arrow::compute::take(&keys.finish(), &places, None).or_fault()
 }
 
 pub fn trim(array: &ArrayRef, start: bool, end: bool) -> ArrayRef {

@@ -157,6 +157,14 @@ fn whole<T>(value: T) -> Result<Option<T>> {
     Ok(Some(value))
 }
 
+const BLOCK_ROWS: usize = 128;
+
+/// The group of a block that has just one, as sorted rows have. Its state can then stay in a register.
+fn only(groups: &[usize]) -> Option<usize> {
+    let first = groups[0];
+    (first == groups[groups.len() - 1] && groups.iter().fold(0, |other, it| other | (it ^ first)) == 0).then_some(first)
+}
+
 struct Counts {
     argument: Option<usize>,
     counts: Vec<i64>,
@@ -168,7 +176,10 @@ impl Accumulator for Counts {
         match (self.argument.and_then(|it| batch.arrays[it].nulls()), &mut self.counts[..]) {
             (Some(valid), counts) => valid.valid_indices().for_each(|row| counts[groups[row]] += 1),
             (None, [only]) => *only += batch.rows as i64,
-            (None, counts) => groups.iter().for_each(|group| counts[*group] += 1),
+            (None, counts) => groups.chunks(BLOCK_ROWS).for_each(|groups| match only(groups) {
+                Some(group) => counts[group] += groups.len() as i64,
+                None => groups.iter().for_each(|group| counts[*group] += 1),
+            }),
         }
         Ok(())
     }
@@ -208,14 +219,21 @@ where
         self.states.resize(count, self.start);
         self.is_seen.resize(count, !self.has_nulls);
         let (values, states) = (array.as_primitive::<T>().values(), &mut self.states[..]);
-        let mut add = |group: usize, value| states[group] = (self.step)(states[group], value);
         if self.has_nulls {
             for row in (0..batch.rows).filter(|row| array.nulls().is_none_or(|it| it.is_valid(*row))) {
-                add(groups[row], values[row]);
+                states[groups[row]] = (self.step)(states[groups[row]], values[row]);
                 self.is_seen[groups[row]] = true;
             }
         } else {
-            groups.iter().zip(values).for_each(|(group, value)| add(*group, *value));
+            for (groups, values) in groups.chunks(BLOCK_ROWS).zip(values.chunks(BLOCK_ROWS)) {
+                match only(groups) {
+                    Some(group) => states[group] = values.iter().fold(states[group], |all, it| (self.step)(all, *it)),
+                    None => groups
+                        .iter()
+                        .zip(values)
+                        .for_each(|(group, it)| states[*group] = (self.step)(states[*group], *it)),
+                }
+            }
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ use datafusion::physical_plan::streaming::{PartitionStream, StreamingTableExec};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
 use datafusion::prelude::SessionConfig;
 use futures::StreamExt;
-use muslin_engine::MEMORY;
+use muslin_engine::memory::POOL;
 use parking_lot::Mutex;
 use relational::store::{Fault, Result};
 use std::pin::pin;
@@ -29,17 +29,16 @@ use tokio::runtime::{Builder, Runtime};
 /// The runtime is never run. Under one of a single thread, DataFusion's sorts spawn nothing.
 static SETTING: LazyLock<Result<(Arc<TaskContext>, Runtime)>> = LazyLock::new(|| {
     let no_disk = DiskManagerBuilder::default().with_mode(DiskManagerMode::Disabled);
-    let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(no_disk).with_memory_pool(MEMORY.clone());
+    let runtime = RuntimeEnvBuilder::new().with_disk_manager_builder(no_disk).with_memory_pool(POOL.clone());
     let mut config = SessionConfig::new().with_batch_size(BATCH_ROWS).with_sort_spill_reservation_bytes(0);
-    // An array of four bytes a key is still smaller and faster than a hash table when most of it is empty.
-    config.options_mut().execution.perfect_hash_join_min_key_density = 0.04;
+    config.options_mut().execution.perfect_hash_join_min_key_density = super::keyed::MIN_DENSITY;
     let context = TaskContext::default().with_session_config(config).with_runtime(runtime.build_arc().or_fault()?);
     let idle = Builder::new_current_thread().build().map_err(|error| Fault::Failed(error.to_string()))?;
     Ok((Arc::new(context), idle))
 });
 
 pub fn reservation() -> MemoryReservation {
-    MemoryConsumer::new("query").register(&MEMORY)
+    MemoryConsumer::new("query").register(&POOL)
 }
 
 pub fn column(place: usize) -> Arc<dyn PhysicalExpr> {

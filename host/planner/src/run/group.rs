@@ -4,7 +4,9 @@
 //! be combined, the rows themselves are dealt out.
 
 use super::accumulate::{Accumulator, accumulator, are_shared};
+use super::batch::BATCH_ROWS;
 use super::flow::{Flow, Part, after, lazy};
+use super::recent::{MOST_GROUPS, Recent};
 use super::{Batch, Job, fusion, positions};
 use crate::OrFault;
 use crate::kernels::comparable;
@@ -28,6 +30,11 @@ pub struct Groups {
     table: Option<Box<dyn GroupValues>>,
     /// Of the last batch's rows.
     pub numbers: Vec<usize>,
+    /// From when many rows have made few groups, for as long as it knows most keys.
+    recent: Option<Recent>,
+    rows: usize,
+    /// How many batches in a row it has mostly not known.
+    misses: usize,
 }
 
 impl Groups {
@@ -45,12 +52,26 @@ impl Groups {
         };
         let plain = |it: &ArrayRef| if it.data_type().is_floating() { comparable(it) } else { it.clone() };
         let arrays = Vec::from_iter(keys.arrays.iter().map(plain));
-        let Some(changes) = runs(&arrays)? else { return table.intern(&arrays, &mut self.numbers).or_fault() };
+        let Some(changes) = runs(&arrays)? else {
+            let is_worthwhile = self.rows >= 4 * BATCH_ROWS && table.len() <= MOST_GROUPS && self.misses < 4;
+            self.rows += keys.rows;
+            self.recent = is_worthwhile.then(|| self.recent.take().or_else(|| Recent::new(&arrays))).flatten();
+            let mut intern = |keys: &[ArrayRef], numbers: &mut Vec<usize>| table.intern(keys, numbers).or_fault();
+            let Some(recent) = &mut self.recent else { return intern(&arrays, &mut self.numbers) };
+            let unknown = recent.number(&Batch { arrays, rows: keys.rows }, &mut self.numbers, intern)?;
+            self.misses = if 2 * unknown > keys.rows { self.misses + 1 } else { 0 };
+            return Ok(());
+        };
         let (starts, mut numbers) = ([0].into_iter().chain(changes.set_indices_u32().map(|it| it + 1)), Vec::new());
         let starts = Batch { arrays, rows: keys.rows }.take(&UInt32Array::from(Vec::from_iter(starts)))?;
         table.intern(&starts.arrays, &mut numbers).or_fault()?;
-        let mut run = 0;
         self.numbers.clear();
+        if 16 * numbers.len() < keys.rows {
+            let ends = changes.set_indices().map(|it| it + 1).chain([keys.rows]);
+            ends.zip(numbers).for_each(|(end, number)| self.numbers.resize(end, number));
+            return Ok(());
+        }
+        let mut run = 0;
         self.numbers.extend([false].into_iter().chain(&changes).map(|is_new| {
             run += usize::from(is_new);
             numbers[run]

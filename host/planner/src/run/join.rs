@@ -1,7 +1,9 @@
-//! Every join is DataFusion's hash join. One with no key hashes a constant, so that all keep the probing side's order.
+//! A join uses [`KeyedRows`] if its held side turns out to allow it, and else DataFusion's hash join. One with no key
+//! hashes a constant, so that all keep the probing side's order.
 
 use super::evaluate::Rows;
-use super::flow::{Flow, Part, lazy};
+use super::flow::{Flow, Part, after};
+use super::keyed::KeyedRows;
 use super::lower::lower;
 use super::sieve::{Sieve, Sieves};
 use super::{Batch, Run, fusion};
@@ -77,16 +79,43 @@ pub fn join(run: &Arc<Run>, join: Join, needed: &Set, wanted: &Set, sieves: &mut
     let on = (0..count).map(|index| (key(&built, index), key(&probed, index))).collect();
     let filter = (condition != Expr::truth(true)).then(|| filter(run, condition, &tested, &built.flow, &probed.flow));
     let has_order = !builds_left && kind == Kind::Left && probed.flow.parts.len() == 1;
-    let probed = fusion::feed(&run.job, &probed.schema, probed.flow.parts, has_order)?;
-    let built = fusion::feed(&run.job, &built.schema.clone(), vec![build(built, own)], false)?;
-    let operator = HashJoinExecBuilder::new(built, probed, on, join_type(kind, builds_left))
-        .with_partition_mode(PartitionMode::CollectLeft)
-        .with_null_equality(if matches_nulls { NullEquality::NullEqualsNull } else { NullEquality::NullEqualsNothing })
-        .with_filter(filter)
-        .with_projection(Some(places));
-    let flow =
-        Flow { job: run.job.clone(), parts: fusion::parts(&run.job, operator.build_exec().or_fault()?), columns };
+    let follows_probed = kind == Kind::Inner || kind == Kind::Left && !builds_left;
+    let may_look_up = follows_probed && count == 1 && filter.is_none() && !matches_nulls;
+    let (job, parts, wanted) = (run.job.clone(), probed.flow.parts.len(), wanted.clone());
+    let prepare = move || {
+        let (schema, held_columns) = (built.schema.clone(), built.flow.columns.clone());
+        let whole = build(built, own)?;
+        if let Some(held) = whole.as_ref().filter(|_| may_look_up)
+            && let Some(lookup) =
+                KeyedRows::new(&held.arrays[held_columns.len()], held.project(&places_of(&held_columns, &wanted)))?
+        {
+            return Ok(look_up(lookup, probed.flow, &wanted, kind == Kind::Left));
+        }
+        let probed = fusion::feed(&job, &probed.schema, probed.flow.parts, has_order)?;
+        let built = fusion::feed(&job, &schema, vec![Box::new(whole.into_iter().map(Ok))], false)?;
+        let nulls = if matches_nulls { NullEquality::NullEqualsNull } else { NullEquality::NullEqualsNothing };
+        let operator = HashJoinExecBuilder::new(built, probed, on, join_type(kind, builds_left))
+            .with_partition_mode(PartitionMode::CollectLeft)
+            .with_null_equality(nulls)
+            .with_filter(filter)
+            .with_projection(Some(places));
+        Ok(fusion::parts(&job, operator.build_exec().or_fault()?))
+    };
+    let flow = Flow { job: run.job.clone(), parts: after(parts, prepare, Ok), columns };
     Ok(if flow.columns.is_empty() { flow.map(Vec::new(), || |batch: Batch| Ok(batch.project(&[]))) } else { flow })
+}
+
+fn places_of(columns: &[Column], wanted: &Set) -> Vec<usize> {
+    (0..columns.len()).filter(|it| wanted.has(columns[*it])).collect()
+}
+
+fn look_up(lookup: KeyedRows, probed: Flow, wanted: &Set, keeps_unmatched: bool) -> Vec<Part> {
+    let (key, shared) = (probed.columns.len(), Arc::new((lookup, places_of(&probed.columns, wanted))));
+    let joined = probed.map(Vec::new(), || {
+        let shared = shared.clone();
+        move |batch: Batch| shared.0.join(&batch.arrays[key], batch.project(&shared.1), keeps_unmatched)
+    });
+    joined.parts
 }
 
 /// DataFusion's left side is the one that it holds.
@@ -141,16 +170,14 @@ fn side(run: &Arc<Run>, input: Flow, keys: Vec<Expr>, kept: &Set) -> Result<Side
 }
 
 /// All of the side as one batch. The other side is not pulled until this has filled its sieves.
-fn build(Side { flow, schema }: Side, sieves: Vec<(usize, Arc<Sieve>)>) -> Part {
-    lazy(move || {
-        let first_key = flow.columns.len();
-        let whole = flow.hold()?.whole()?;
-        for (index, sieve) in sieves {
-            let none = || new_empty_array(schema.field(first_key + index).data_type());
-            sieve.fill(&whole.as_ref().map_or_else(none, |it| it.arrays[first_key + index].clone()))?;
-        }
-        Ok(whole.into_iter().map(Ok))
-    })
+fn build(Side { flow, schema }: Side, sieves: Vec<(usize, Arc<Sieve>)>) -> Result<Option<Batch>> {
+    let first_key = flow.columns.len();
+    let whole = flow.hold()?.whole()?;
+    for (index, sieve) in sieves {
+        let none = || new_empty_array(schema.field(first_key + index).data_type());
+        sieve.fill(&whole.as_ref().map_or_else(none, |it| it.arrays[first_key + index].clone()))?;
+    }
+    Ok(whole)
 }
 
 fn filter(run: &Arc<Run>, condition: Expr, tested: &Set, built: &Flow, probed: &Flow) -> JoinFilter {

@@ -42,6 +42,8 @@ macro_rules! with_integers {
     };
 }
 
+pub(super) use with_integers;
+
 impl Sieve {
     pub fn new(passes_nulls: bool) -> Arc<Self> {
         Arc::new(Self { passes_nulls, bits: OnceLock::new() })

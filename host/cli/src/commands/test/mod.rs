@@ -41,9 +41,7 @@ pub async fn test(settings: &Settings, arguments: Test) -> Result<()> {
     }
     if let Some(path) = &arguments.junit {
         let report = muslin_testing::junit(&arguments.folder.display().to_string(), &verdicts, &unreached);
-        std::fs::create_dir_all(path.with_file_name(""))
-            .and_then(|()| std::fs::write(path, report))
-            .or_fail(path.display())?;
+        crate::recording::save_report(path, &report)?;
     }
     if let Some(path) = &arguments.report {
         let entry =
