@@ -3,7 +3,7 @@
 //! All are derived from one random key. Test users have them too, so that any client which knows only the client
 //! credentials flow can act as one.
 
-use crate::{Identity, once};
+use crate::Identity;
 use aws_lc_rs::{constant_time, hmac, rand};
 use muslin_catalog::{Principal, PrincipalKind, Project, View};
 use muslin_error::{Error, OrFail, Result};
@@ -22,7 +22,7 @@ pub fn is_same_secret(given: &[u8], known: &[u8]) -> bool {
 
 impl Identity {
     fn tenant(&self) -> Result<&Tenant> {
-        once(&self.tenant, || {
+        self.tenant.get_or_try_init(|| {
             let key = self.secrets.get_or_make("tenant", || {
                 let mut key = [0; 32];
                 rand::fill(&mut key).or_fail("cannot make a key").map(|()| hex::encode(key))

@@ -20,14 +20,14 @@ pub use shared_keys::Proof;
 pub use tokens::{Audience, JOB_TOKEN_LIFETIME, TOKEN_LIFETIME};
 
 use muslin_error::Result;
+use once_cell::sync::OnceCell;
 use std::path::Path;
-use std::sync::OnceLock;
 
 pub struct Identity {
     pub secrets: Secrets,
-    tenant: OnceLock<Result<clients::Tenant>>,
-    signer: OnceLock<Result<tokens::Signer>>,
-    authority: OnceLock<Result<Authority>>,
+    tenant: OnceCell<clients::Tenant>,
+    signer: OnceCell<tokens::Signer>,
+    authority: OnceCell<Authority>,
     /// Held while a vault is open, so that what a change has read stays true.
     vault_turn: parking_lot::Mutex<()>,
 }
@@ -39,12 +39,8 @@ impl Identity {
     }
 
     pub fn authority(&self) -> Result<&Authority> {
-        once(&self.authority, || Authority::open(&self.secrets, self.tenant_id()?))
+        self.authority.get_or_try_init(|| Authority::open(&self.secrets, self.tenant_id()?))
     }
-}
-
-fn once<T>(cell: &OnceLock<Result<T>>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
-    cell.get_or_init(make).as_ref().map_err(Clone::clone)
 }
 
 #[cfg(test)]

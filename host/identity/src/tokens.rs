@@ -2,7 +2,7 @@
 //!
 //! A token says only who its bearer is. Roles and groups are looked up at each use.
 
-use crate::{Identity, once};
+use crate::Identity;
 use chrono::Utc;
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::jwk::{Jwk, JwkSet, PublicKeyUse, ThumbprintHash};
@@ -71,7 +71,7 @@ struct Claims {
 
 impl Identity {
     fn signer(&self) -> Result<&Signer> {
-        once(&self.signer, || {
+        self.signer.get_or_try_init(|| {
             let generate =
                 || Ok(rcgen::KeyPair::generate_for(&rcgen::PKCS_RSA_SHA256).or_fail(SUBJECT)?.serialize_pem());
             Signer::new(&self.secrets.get_or_make("signing key", generate)?).or_fail(SUBJECT)

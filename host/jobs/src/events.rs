@@ -5,13 +5,13 @@
 
 use chrono::{DateTime, Utc};
 use muslin_catalog::database::{self, Durability};
-use muslin_error::{Error, OrFail, Result};
+use muslin_error::{OrFail, Result};
+use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use rusqlite::{Connection, TransactionBehavior, params};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use tokio::sync::watch;
 
 /// Older events are dropped, which holds the file to a few hundred megabytes.
@@ -44,10 +44,22 @@ pub type Edge = [String; 4];
 
 pub struct Events {
     path: PathBuf,
-    connection: OnceLock<Result<Mutex<Connection>>>,
+    connection: OnceCell<Mutex<Connection>>,
     /// Each with its time and kind.
     waiting: Mutex<Vec<(i64, &'static str, String)>>,
     news: watch::Sender<()>,
+}
+
+fn insert(connection: &mut Connection, events: &[(i64, &str, String)]) -> Result<(), Failure> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    for (time, kind, body) in events {
+        transaction
+            .prepare_cached("INSERT INTO events (time, kind, body) VALUES (?, ?, ?)")?
+            .execute((time, kind, body))?;
+    }
+    let oldest = transaction.last_insert_rowid() - EVENTS_KEPT;
+    transaction.prepare_cached("DELETE FROM events WHERE id <= ?")?.execute([oldest])?;
+    Ok(transaction.commit()?)
 }
 
 impl Events {
@@ -68,7 +80,7 @@ impl Events {
     /// Likewise, but it is written with the next that is recorded, or when somebody reads.
     pub fn post(&self, kind: &'static str, event: &impl Serialize) {
         self.add(kind, event);
-        if self.waiting.lock().len() >= MOST_WAITING {
+        if self.waiting.lock().len().is_multiple_of(MOST_WAITING) {
             self.flush().unwrap_or_else(|error| tracing::warn!("{error}"));
         }
     }
@@ -78,19 +90,16 @@ impl Events {
         self.news.send_replace(());
     }
 
+    /// What cannot be written, as on a full disk, goes on waiting.
     pub fn flush(&self) -> Result<()> {
         self.with(|connection| {
-            let waiting = std::mem::take(&mut *self.waiting.lock());
-            if waiting.is_empty() {
-                return Ok(());
+            let mut taken = std::mem::take(&mut *self.waiting.lock());
+            let written = if taken.is_empty() { Ok(()) } else { insert(connection, &taken) };
+            if written.is_err() {
+                taken.drain(..taken.len().saturating_sub(EVENTS_KEPT as usize));
+                self.waiting.lock().splice(..0, taken);
             }
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            for event in waiting {
-                transaction.prepare_cached("INSERT INTO events (time, kind, body) VALUES (?, ?, ?)")?.execute(event)?;
-            }
-            let oldest = transaction.last_insert_rowid() - EVENTS_KEPT;
-            transaction.prepare_cached("DELETE FROM events WHERE id <= ?")?.execute([oldest])?;
-            Ok(transaction.commit()?)
+            written
         })
     }
 
@@ -143,6 +152,6 @@ impl Events {
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> Result<T, Failure>) -> Result<T> {
         let open = || database::open(&self.path, MIGRATIONS, Durability::Unsynced).map(Mutex::new);
-        work(&mut self.connection.get_or_init(open).as_ref().map_err(Error::clone)?.lock()).or_fail(SUBJECT)
+        work(&mut self.connection.get_or_try_init(open)?.lock()).or_fail(SUBJECT)
     }
 }

@@ -20,6 +20,9 @@ use uuid::Uuid;
 /// A run that outpaces the disk by this many events waits for it.
 const BACKLOG: usize = 4096;
 
+/// So many events wait in memory while the disk is full. Past that they are given up, and the next read says so.
+const MOST_UNWRITTEN: usize = 16 * BACKLOG;
+
 const SUBJECT: &str = "the run history";
 
 const MIGRATIONS: &[&str] = &[
@@ -60,7 +63,7 @@ enum Request {
 type Question = Box<dyn FnOnce(Result<&Connection>) + Send>;
 
 impl History {
-    /// The file is opened on first use. A failure to open or write it comes out of the next read or flush.
+    /// The file is opened on first use. While it cannot be opened or written, reads and flushes fail.
     pub fn open(data_dir: &Path) -> Self {
         Self(Arc::new((data_dir.join("history.db"), OnceLock::new())))
     }
@@ -76,11 +79,12 @@ impl History {
 
     /// Likewise without their inputs and outputs.
     pub fn bare_tree(&self, root_job: Uuid) -> Result<Vec<Record>> {
-        self.select_columns(BARE, "tree = ? ORDER BY id".into(), Some(root_job))
+        self.select_columns(BARE, "tree = ? ORDER BY id".into(), vec![root_job.to_string().into()])
     }
 
     pub fn node(&self, root_job: Uuid, id: NodeId) -> Result<Option<Record>> {
-        Ok(self.select_columns("*", format!("tree = ? AND id = {}", id.cast_signed()), Some(root_job))?.pop())
+        let values = vec![root_job.to_string().into(), id.cast_signed().into()];
+        Ok(self.select_columns("*", "tree = ? AND id = ?".into(), values)?.pop())
     }
 
     /// The newest runs of one item, or else of those that no other job started, without inputs and outputs.
@@ -89,7 +93,8 @@ impl History {
         let tops =
             "rowid IN (SELECT rowid FROM nodes INDEXED BY runs_by_id WHERE job_id IS NOT NULL) AND parent IS NULL";
         let choice = if item.is_some() { "item_id = ?" } else { tops };
-        self.select_columns(BARE, format!("{choice} ORDER BY rowid DESC LIMIT {limit}"), item)
+        let values = item.map(|it| it.to_string().into()).into_iter().chain([limit.into()]).collect();
+        self.select_columns(BARE, format!("{choice} ORDER BY rowid DESC LIMIT ?"), values)
     }
 
     pub fn run(&self, job: Uuid) -> Result<Option<Record>> {
@@ -120,13 +125,18 @@ impl History {
     }
 
     fn select(&self, condition: &'static str, id: Uuid) -> Result<Vec<Record>> {
-        self.select_columns("*", condition.into(), Some(id))
+        self.select_columns("*", condition.into(), vec![id.to_string().into()])
     }
 
-    fn select_columns(&self, columns: &'static str, condition: String, id: Option<Uuid>) -> Result<Vec<Record>> {
+    fn select_columns(
+        &self,
+        columns: &'static str,
+        condition: String,
+        values: Vec<rusqlite::types::Value>,
+    ) -> Result<Vec<Record>> {
         self.ask(move |connection| {
             let mut query = connection.prepare_cached(&format!("SELECT {columns} FROM nodes WHERE {condition}"))?;
-            query.query_and_then(params_from_iter(id.map(|it| it.to_string())), record)?.collect()
+            query.query_and_then(params_from_iter(values), record)?.collect()
         })
     }
 
@@ -144,36 +154,56 @@ impl History {
         let (path, sender) = &*self.0;
         sender.get_or_init(|| {
             let (path, (sender, requests)) = (path.clone(), sync_channel(BACKLOG));
-            std::thread::spawn(move || serve(database::open(&path, MIGRATIONS, Durability::Unsynced), &requests));
+            std::thread::spawn(move || serve(&path, &requests));
             sender
         })
     }
 }
 
-fn serve(mut connection: Result<Connection>, requests: &Receiver<Request>) {
-    let mut untold = Ok(());
+fn serve(path: &Path, requests: &Receiver<Request>) {
+    let open = || database::open(path, MIGRATIONS, Durability::Unsynced);
+    let (mut connection, mut events, mut untold) = (open(), Vec::new(), Ok(()));
     while let Ok(first) = requests.recv() {
-        let (mut events, mut questions) = (Vec::new(), Vec::new());
+        let mut questions = Vec::new();
         for request in std::iter::once(first).chain(requests.try_iter().take(BACKLOG)) {
             match request {
                 Request::Write(event) => events.push(event),
                 Request::Ask(question) => questions.push(question),
             }
         }
-        if let (Ok(open), false) = (&mut connection, events.is_empty()) {
-            untold = untold.and(write(open, &events).or_fail(SUBJECT));
+        connection = connection.or_else(|_| open());
+        let (written, may_pass) = match connection.as_mut().map(|open| write(open, &events)) {
+            Ok(Ok(())) => (Ok(()), false),
+            Ok(Err(failure)) => (Err(Error::failed(&failure).within(SUBJECT)), may_pass(&failure)),
+            Err(error) => (Err(error.clone()), true),
+        };
+        let count = events.len();
+        if !may_pass || count > MOST_UNWRITTEN {
+            events.clear();
+            untold = untold.and(written.clone());
         }
         // A commit per event would take a whole core from a fast loop, so let some gather.
-        if questions.is_empty() && events.len() < BACKLOG {
+        if questions.is_empty() && count < BACKLOG {
             std::thread::sleep(std::time::Duration::from_millis(2));
         }
         for question in questions {
-            question(std::mem::replace(&mut untold, Ok(())).and(connection.as_ref().map_err(Error::clone)));
+            let sound = std::mem::replace(&mut untold, Ok(())).and(written.clone());
+            question(sound.and(connection.as_ref().map_err(Error::clone)));
         }
     }
 }
 
+/// Whether the fault is the disk's or another process's, and not the events' own.
+fn may_pass(failure: &Failure) -> bool {
+    use rusqlite::ErrorCode::{CannotOpen, DatabaseBusy, DiskFull, SystemIoFailure};
+    let code = failure.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    matches!(code, Some(CannotOpen | DatabaseBusy | DiskFull | SystemIoFailure))
+}
+
 fn write(connection: &mut Connection, events: &[Event]) -> Result<(), Failure> {
+    if events.is_empty() {
+        return Ok(());
+    }
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     for event in events {
         match event {

@@ -56,7 +56,7 @@ pub struct Host {
     pub(crate) clients: Clients,
     pub(crate) emulator: OnceLock<Weak<dyn Emulator>>,
     pub(crate) runtime: Handle,
-    ca_bundle: OnceLock<Result<PathBuf>>,
+    ca_bundle: once_cell::sync::OnceCell<PathBuf>,
     /// One for each session that may yet be opened.
     pub(crate) sessions: Arc<Semaphore>,
     /// Is held while items with sessions are prepared, since each may prepare others while it holds locks.
@@ -116,7 +116,7 @@ impl Host {
             let (path, bundle) = (self.data_dir.join("ca-bundle.pem"), self.identity.authority()?.bundle());
             crate::replace_file(&path, bundle.as_bytes(), 0o600, Durability::Unsynced).map(|()| path)
         };
-        self.ca_bundle.get_or_init(write).as_deref().map_err(Error::clone)
+        Ok(self.ca_bundle.get_or_try_init(write)?)
     }
 
     pub(crate) fn private_url(&self) -> Result<String> {
