@@ -52,25 +52,25 @@ impl ColumnWriter {
             let footer = &mut leaf.close_mut().metadata;
             *footer = footer.clone().into_builder().clear_statistics().build()?;
         }
-        let Some(pages) = self.pages else { return Ok(leaves.into_iter().map(Chunk::Library).collect()) };
+        let Some(pages) = self.pages else { return Ok(leaves.into_iter().map(Box::new).map(Chunk::Library).collect()) };
         let (bytes, mut footer) = pages.close()?;
         if let Some(statistics) = leaves.first().and_then(|leaf| leaf.close().metadata.statistics()) {
             footer = footer.set_statistics(statistics.clone());
         }
-        Ok(vec![Chunk::Pages(bytes, footer.build()?)])
+        Ok(vec![Chunk::Pages(bytes, footer.build()?.into())])
     }
 }
 
 pub(super) enum Chunk {
-    Library(ArrowColumnChunk),
-    Pages(Bytes, ColumnChunkMetaData),
+    Library(Box<ArrowColumnChunk>),
+    Pages(Bytes, Box<ColumnChunkMetaData>),
 }
 
 impl Chunk {
     pub fn append_to(self, group: &mut Group<'_>, rows: u64) -> Result<()> {
         match self {
             Self::Library(chunk) => chunk.append_to_row_group(group),
-            Self::Pages(bytes, footer) => copy(&bytes, footer, group, rows),
+            Self::Pages(bytes, footer) => copy(&bytes, *footer, group, rows),
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::{Charset, Encoded};
 use crate::{Context, Rows, parallel};
 use arrow::array::RecordBatch;
-use muslin_error::{OrFail, Result};
+use muslin_error::{Error, OrFail, Result};
 use muslin_lake::FileWriter;
 use std::io::Write;
 
@@ -38,18 +38,24 @@ pub(super) fn write<'a>(
     text_of: impl Fn(&RecordBatch) -> Result<RowText<'a>> + Sync,
 ) -> Result<Vec<Encoded>> {
     let render = |share: parallel::Share<'_>| {
-        let (mut rendered, mut line) = (Rendered { bytes: Vec::new(), bounds: vec![0] }, String::new());
+        let (mut rendered, mut text) = (Rendered { bytes: Vec::new(), bounds: vec![0] }, String::new());
+        let is_utf8 = matches!(frame.charset, Charset::Utf8);
         for batch in share {
             let batch = batch?;
             let mut row_text = text_of(&batch.data)?;
             for row in 0..batch.data.num_rows() {
-                line.clear();
-                line.push_str(frame.between);
-                row_text(row, &mut line)
-                    .and_then(|()| frame.charset.encode(&line, &mut rendered.bytes))
-                    .map_err(|error| error.within(batch.origin.place(row)))?;
-                rendered.bounds.push(rendered.bytes.len());
+                let placed = |error: Error| error.within(batch.origin.place(row));
+                text.push_str(frame.between);
+                row_text(row, &mut text).map_err(placed)?;
+                if !is_utf8 {
+                    frame.charset.encode(&text, &mut rendered.bytes).map_err(placed)?;
+                    text.clear();
+                }
+                rendered.bounds.push(rendered.bytes.len() + text.len());
             }
+        }
+        if is_utf8 {
+            rendered.bytes = text.into_bytes();
         }
         Ok(rendered)
     };

@@ -126,17 +126,13 @@ fn numeric(function: &AggregateFunction, argument: usize, to: Type) -> Option<Bo
         }
         (Total, DataType::Int64) => folding!(Int64Type, 0, i64::wrapping_add, whole),
         (Total, _) => folding!(Float64Type, 0.0, |sum: f64, it: f64| sum + it, |it| whole(lenient::plain(it))),
-        // The least number is no decimal, so it can stand for an overflow.
-        (Sum, _) => folding!(
-            Decimal128Type,
-            0,
-            |sum: i128, it: i128| sum.checked_add(it).filter(|_| sum != i128::MIN).unwrap_or(i128::MIN),
-            move |it: i128| if it.unsigned_abs() < power_of_ten(38).unsigned_abs() {
-                whole(it)
-            } else {
-                Err(overflow())
-            }
-        ),
+        (Sum, _) => folding!(Decimal128Type, 0, add_decimal, move |it: i128| if it.unsigned_abs()
+            < power_of_ten(38).unsigned_abs()
+        {
+            whole(it)
+        } else {
+            Err(overflow())
+        }),
         (Xor, _) => folding!(Int64Type, 0, |all: i64, it: i64| all ^ it, whole),
         (&Variance { is_sample }, _) => {
             folding!(Float64Type, Spread::default(), |all: Spread, it| all.with(Spread::of(it)), move |it: Spread| {
@@ -151,6 +147,18 @@ fn numeric(function: &AggregateFunction, argument: usize, to: Type) -> Option<Bo
         (Max, it) if it.is_primitive() => folding!(Int64Type, i64::MIN, i64::max, whole),
         _ => return None,
     })
+}
+
+/// A sum that has overflowed stays far past any decimal, from where no number of narrow values can bring it back or
+/// make it wrap. So those need no check.
+#[inline(always)]
+fn add_decimal(sum: i128, value: i128) -> i128 {
+    const FAR: i128 = 15 * 10_i128.pow(37);
+    if i64::try_from(value).is_ok() {
+        return sum.wrapping_add(value);
+    }
+    let is_near = |it: &i128| it.unsigned_abs() < (FAR - FAR / 15).unsigned_abs();
+    Some(sum).filter(is_near).and_then(|it| it.checked_add(value)).filter(is_near).unwrap_or(FAR)
 }
 
 fn whole<T>(value: T) -> Result<Option<T>> {

@@ -5,6 +5,7 @@
 
 use super::accumulate::{Accumulator, accumulator, are_shared};
 use super::batch::BATCH_ROWS;
+use super::dense::Dense;
 use super::flow::{Flow, Part, after, lazy};
 use super::recent::{MOST_GROUPS, Recent};
 use super::{Batch, Job, fusion, positions};
@@ -47,13 +48,18 @@ impl Groups {
             Some(table) => table,
             None => {
                 let fields = Vec::from_iter(keys.arrays.iter().map(|it| Field::new("", it.data_type().clone(), true)));
-                self.table.insert(new_group_values(Arc::new(Schema::new(fields)), &GroupOrdering::None).or_fault()?)
+                let hashed = new_group_values(Arc::new(Schema::new(fields)), &GroupOrdering::None).or_fault()?;
+                self.table.insert(match Dense::suits(&keys.arrays) {
+                    true => Box::new(Dense::new(keys.arrays[0].data_type().clone(), hashed)),
+                    false => hashed,
+                })
             }
         };
         let plain = |it: &ArrayRef| if it.data_type().is_floating() { comparable(it) } else { it.clone() };
         let arrays = Vec::from_iter(keys.arrays.iter().map(plain));
         let Some(changes) = runs(&arrays)? else {
-            let is_worthwhile = self.rows >= 4 * BATCH_ROWS && table.len() <= MOST_GROUPS && self.misses < 4;
+            let is_worthwhile =
+                self.rows >= 4 * BATCH_ROWS && table.len() <= MOST_GROUPS && self.misses < 4 && !Dense::suits(&arrays);
             self.rows += keys.rows;
             self.recent = is_worthwhile.then(|| self.recent.take().or_else(|| Recent::new(&arrays))).flatten();
             let mut intern = |keys: &[ArrayRef], numbers: &mut Vec<usize>| table.intern(keys, numbers).or_fault();

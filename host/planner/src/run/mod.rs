@@ -8,6 +8,7 @@
 
 mod accumulate;
 mod batch;
+mod dense;
 mod distinct;
 mod evaluate;
 mod flow;

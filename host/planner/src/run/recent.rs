@@ -84,8 +84,8 @@ impl Recent {
     fn follow_buffers(&mut self, keys: &[ArrayRef]) {
         for (key, column) in keys.iter().zip(&mut self.columns) {
             let buffers = match key.data_type() {
-                DataType::Utf8View => &key.as_string_view().data_buffers()[..],
-                DataType::BinaryView => &key.as_binary_view().data_buffers()[..],
+                DataType::Utf8View => key.as_string_view().data_buffers(),
+                DataType::BinaryView => key.as_binary_view().data_buffers(),
                 _ => &[],
             };
             if !buffers.is_empty() && !buffers.iter().map(Buffer::as_ptr).eq(column.buffers.iter().map(Buffer::as_ptr))

@@ -137,7 +137,7 @@ struct Additions {
 
 impl Additions {
     #[inline(always)]
-    fn code<K: Copy + Eq + Hash>(&mut self, codes: &mut HashMap<K, u16>, key: K, row: u32) -> u16 {
+    fn code<K: Eq + Hash>(&mut self, codes: &mut HashMap<K, u16>, key: K, row: u32) -> u16 {
         codes.get(&key).copied().unwrap_or_else(|| self.add(codes, key, row))
     }
 
