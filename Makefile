@@ -85,8 +85,9 @@ targets: build $(VENV)/ready
 # Runs every benchmark, and then fails if any missed a target.
 bench: release $(VENV)/ready $(SPARK)/ready
 	$(call BUILD_PLUGIN,$(RELEASE),numbers)
-	@missed=; for script in run server plugins sql kql dax workflow kernel platform_items framework portal; do \
-	  CACHE=$(CACHE) APACHE_SPARK=$(SPARK) $(PYTHON) e2e/bench/$$script.py $(RELEASE) || missed="$$missed $$script.py"; \
+	@missed=; for bench in run server plugins sql "sql 10" kql dax scaling workflow kernel platform_items framework portal; do \
+	  set -- $$bench; \
+	  CACHE=$(CACHE) APACHE_SPARK=$(SPARK) $(PYTHON) e2e/bench/$$1.py $(RELEASE) $$2 || missed="$$missed $$1.py$${2:+ $$2}"; \
 	done; test -z "$$missed" || { echo "missed:$$missed"; exit 1; }
 
 wheel: wasm-target $(VENV)/ready

@@ -145,10 +145,10 @@ def queries(model: Model, folder: Path) -> dict[str, bool]:
         name: (partial(model.ask, dax), partial(fetch, sql)) for name, (dax, sql) in QUERIES.items()
     }
     wrong, total, mean = compare(pairs, are_same, lambda ours, theirs: ours / theirs)
-    speed = f"they take {total:.2f} times its time in all, and {mean:.2f} by geometric mean (target 1.5)"
+    speed = f"they take {total:.2f} times its time in all, and {mean:.2f} by geometric mean (target 1)"
     return {
         f"{len(QUERIES) - len(wrong)} of {len(QUERIES)} queries have DuckDB's answers {wrong or ''}": not wrong,
-        speed: max(total, mean) <= 1.5,
+        speed: max(total, mean) <= 1,
     }
 
 

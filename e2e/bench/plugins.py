@@ -10,26 +10,25 @@ from typing import Any
 
 from run import measure
 from verdict import report
-from workload import step
+from workload import dataset, step, write_pipeline
 
 ROOT = Path(__file__).parents[2]
 NUMBERS = ROOT / "e2e/plugins/numbers"
-CALLS = 20_000
+CALLS, MOST_CALLS = 20_000, 100_000
 ROWS = 5_000_000
 UNUSED = 20
 ROUNDS = 5
 
 
-def loop(body: dict[str, Any]) -> list[dict[str, Any]]:
-    items = {"value": f"@range(0, {CALLS})", "type": "Expression"}
+def loop(body: dict[str, Any], count: int = CALLS) -> list[dict[str, Any]]:
+    items = {"value": f"@range(0, {count})", "type": "Expression"}
     return [step("Loop", "ForEach", None, items=items, isSequential=True, activities=[body])]
 
 
 def load(is_arrow: bool) -> list[dict[str, Any]]:
     properties = {"count": ROWS, "arrow": is_arrow}
     source = {"type": "Numbers", "typeProperties": properties, "externalReferences": {"connection": "numbers"}}
-    store = {"type": "Lakehouse", "typeProperties": {"artifactId": "Bench", "rootFolder": "Tables"}}
-    table = {"type": "LakehouseTable", "typeProperties": {"table": "t"}, "linkedService": {"properties": store}}
+    table = dataset("delta", "t")
     return [step("Copy", "Copy", None, source={"datasetSettings": source}, sink={"datasetSettings": table})]
 
 
@@ -37,11 +36,10 @@ class Bench:
     def __init__(self, scratch: Path) -> None:
         self.scratch, self.folder = scratch, scratch / "bench"
         assign = step("Assign", "SetVariable", None, variableName="v", value="x")
-        pipelines = {"Calls": loop(step("Call", "Nothing", None)), "Steps": loop(assign), "One": [assign]}
+        call = step("Call", "Nothing", None)
+        pipelines = {"Calls": loop(call), "Most": loop(call, MOST_CALLS), "Steps": loop(assign), "One": [assign]}
         for name, activities in {**pipelines, "Arrow": load(True), "Plain": load(False)}.items():
-            (self.folder / f"{name}.DataPipeline").mkdir(parents=True)
-            content = {"properties": {"activities": activities, "variables": {"v": {"type": "String"}}}}
-            (self.folder / f"{name}.DataPipeline/pipeline-content.json").write_text(json.dumps(content))
+            write_pipeline(self.folder, name, activities, variables={"v": {"type": "String"}})
         bindings = '[items."Bench.Lakehouse"]\n[connections.numbers]\nurl = "http://127.0.0.1:1"\n'
         (self.folder / "muslin.toml").write_text(bindings)
         self.add("numbers.toml", NUMBERS)
@@ -84,6 +82,7 @@ def main() -> int:
         bench = Bench(Path(scratch))
         loops = [("Calls", "numbers.toml"), ("Calls", "fresh.toml"), ("Steps", "numbers.toml")]
         *calls, steps = bench.medians(ROUNDS, *loops)
+        each, each_of_most = calls[0] / CALLS * 1e6, bench.medians(3, ("Most", "numbers.toml"))[0] / MOST_CALLS * 1e6
         arrow, plain = bench.rows_a_second("Arrow"), bench.rows_a_second("Plain")
         alone, crowded = bench.medians(8 * ROUNDS, ("One", "alone.toml"), ("One", "crowded.toml"))
     again, fresh = ((seconds - steps) / CALLS * 1e6 for seconds in calls)
@@ -95,6 +94,8 @@ def main() -> int:
         {
             f"{again:.0f} µs for a plugin call on an instance that is used again (target 200)": again <= 200,
             f"{fresh:.0f} µs for a plugin call on a new instance (target 200)": fresh <= 200,
+            f"{each:.0f} µs for each activity of a loop of {CALLS:,} (target 500)": each <= 500,
+            f"{each_of_most:.0f} µs for each of {MOST_CALLS:,} (target: 1.5 times that)": each_of_most <= 1.5 * each,
             f"{arrow:,.0f} rows a second from a connector to Delta, as Arrow (target 1,000,000)": arrow >= 1e6,
             f"{start} (target: within 2 ms)": crowded - alone <= 0.002,
         }

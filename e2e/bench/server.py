@@ -68,7 +68,7 @@ def main() -> int:
             targets = measure(api, lake, lambda: peaks.append(server.megabytes("VmHWM")))
     return report(
         {
-            f"ready in {new:.0f} ms on a new data directory, {again:.0f} ms on a used one (target 100)": new <= 100,
+            f"ready in {new:.0f} ms on a new data directory, {again:.0f} ms on a used one (target 50)": new <= 50,
             f"{idle:.0f} MB when idle (target under 50)": idle < 50,
             f"{peaks[0]:.0f} MB at most, through the 1 GB transfers (target under 100)": peaks[0] < 100,
             **targets,

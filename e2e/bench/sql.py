@@ -1,7 +1,8 @@
 """Times T-SQL over TDS: TPC-H beside DuckDB, a trivial query, and one-row inserts. Usage: sql.py BINARY [SCALE].
 
 Both engines read the same Parquet files, which Muslin loads with COPY INTO. A query's time is the median of its runs
-after the first, for both. The temporary folder must be on a disk that really syncs.
+after the first, for both. The temporary folder must be on a disk that really syncs. From scale 10 the server has a
+memory limit, and each query runs once.
 """
 
 import json
@@ -31,6 +32,7 @@ QUERIES = sorted(TPCH.glob("[0-9]*.sql"))
 RUNS = 3
 SAMPLES = 500
 INSERTS = 10_000
+LARGE_SCALE, LIMIT_MB = 10, 4_000
 
 Rows = list[tuple[Any, ...]]
 
@@ -102,7 +104,7 @@ def is_same(ours: object, theirs: object) -> bool:
     return ours == theirs
 
 
-def tpch(muslin: Muslin, cursor: mssql_python.Cursor, files: list[Path]) -> dict[str, bool]:
+def tpch(muslin: Muslin, cursor: mssql_python.Cursor, files: list[Path], runs: int) -> dict[str, bool]:
     duck = duckdb.connect()
     cursor.execute((TPCH / "schema.sql").read_text())
     for file in files:
@@ -114,7 +116,7 @@ def tpch(muslin: Muslin, cursor: mssql_python.Cursor, files: list[Path]) -> dict
         query, line, answers = path.read_text(), [], []
         for work in partial(ask, cursor, query), partial(ask, duck, for_duckdb(query)):
             first, answer = timed(work)
-            line += [median(work, RUNS), first]
+            line += [median(work, runs) if runs else first, first]
             answers.append([cell for row in answer for cell in row])
         if len(answers[0]) != len(answers[1]) or not all(map(is_same, *answers)):
             wrong.append(path.stem)
@@ -122,11 +124,18 @@ def tpch(muslin: Muslin, cursor: mssql_python.Cursor, files: list[Path]) -> dict
         print(f"{path.stem:<8}" + "".join(f"{each:>9.0f}" for each in line), flush=True)
     ours, _, theirs, _ = totals = [sum(column) for column in zip(*times, strict=True)]
     print(f"{'total':<8}" + "".join(f"{each:>9.0f}" for each in totals))
-    return {
-        f"{len(QUERIES) - len(wrong)} of 22 queries have DuckDB's answers {wrong or ''}": len(QUERIES) - len(wrong)
-        == 22,
-        f"TPC-H takes {ours / theirs:.2f} times as long as in DuckDB (target 1.5)": ours <= 1.5 * theirs,
-    }
+    right = len(QUERIES) - len(wrong)
+    speed = {f"TPC-H runs {theirs / ours:.2f} times as fast as in DuckDB (target 2)": theirs >= 2 * ours}
+    return {f"{right} of 22 queries have DuckDB's answers {wrong or ''}": right == 22, **(speed if runs else {})}
+
+
+def within_limit(files: list[Path]) -> dict[str, bool]:
+    os.environ["MUSLIN_MEMORY_LIMIT"] = f"{LIMIT_MB}MB"
+    with tempfile.TemporaryDirectory() as scratch, serve(Path(scratch, "data")) as server:
+        muslin = Muslin(server)
+        answers = tpch(muslin, muslin.connect("warehouses", "connectionString"), files, 0)
+        peak = server.megabytes("VmHWM")
+    return {**answers, f"the server took at most {peak:.0f} MB (target {LIMIT_MB:,})": peak <= LIMIT_MB}
 
 
 def inserts(label: str, cursor: mssql_python.Cursor, key: str, scratch: Path, count: int) -> dict[str, bool]:
@@ -162,6 +171,8 @@ def inserts(label: str, cursor: mssql_python.Cursor, key: str, scratch: Path, co
 def main() -> int:
     scale = sys.argv[2] if len(sys.argv) > 2 else "1"
     files, count = generate(scale), round(INSERTS * min(float(scale), 1))
+    if float(scale) >= LARGE_SCALE:
+        return report(within_limit(files))
     with tempfile.TemporaryDirectory() as scratch, serve(Path(scratch, "data")) as server:
         muslin = Muslin(server)
         warehouse, database = (
@@ -173,7 +184,7 @@ def main() -> int:
             f"SELECT 1 takes {trivial:.2f} ms (target 1)": trivial <= 1,
             **inserts("warehouse", warehouse, "", Path(scratch), count),
             **inserts("SQL database", database, "PRIMARY KEY", Path(scratch), count),
-            **tpch(muslin, warehouse, files),
+            **tpch(muslin, warehouse, files, RUNS),
         }
     return report(targets)
 

@@ -111,7 +111,7 @@ def usage(pid):
     processes = [Path("/proc", str(it)) for it in [pid, *descendants(pid)]]
     status = "".join((it / "status").read_text() for it in processes)
     memory, threads = (sum(map(int, re.findall(rf"{name}:\s+(\d+)", status))) for name in ("RssAnon", "Threads"))
-    return memory // 1000, sum(len(os.listdir(it / "fd")) for it in processes), threads
+    return memory // 1000, sum(len(list((it / "fd").iterdir())) for it in processes), threads
 
 
 def test_a_crowd_meets_no_error_and_leaves_no_growth(writer):
