@@ -1,8 +1,13 @@
 //! DAX's text as a tree. It knows no function and no model.
 
 pub mod ast;
+#[cfg(test)]
+#[path = "../../damage.rs"]
+mod damage;
 mod lexer;
 mod parser;
+#[cfg(test)]
+mod tests;
 
 pub use parser::{expression, query};
 

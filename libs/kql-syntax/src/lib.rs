@@ -7,11 +7,16 @@ pub mod ast;
 pub mod command;
 mod commands;
 mod cursor;
+#[cfg(test)]
+#[path = "../../damage.rs"]
+mod damage;
 mod expressions;
 mod graphs;
 mod literals;
 mod operators;
 mod statements;
+#[cfg(test)]
+mod tests;
 
 use cursor::Parser;
 use kql_values::Result;

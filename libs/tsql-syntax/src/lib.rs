@@ -5,12 +5,17 @@
 //! Invariant: no tree is deeper than [`MAX_NESTING`] and [`MAX_OPERATORS`] allow, so later stages may recurse freely.
 
 pub mod ast;
+#[cfg(test)]
+#[path = "../../damage.rs"]
+mod damage;
 mod error;
 mod keywords;
 mod lexer;
 mod parser;
 mod references;
 mod script;
+#[cfg(test)]
+mod tests;
 
 pub use error::{Result, SyntaxError};
 pub use references::{Reference, Role, references};

@@ -7,6 +7,9 @@ mod check;
 mod clusters;
 mod compute;
 mod cuts;
+#[cfg(test)]
+#[path = "../../../../libs/damage.rs"]
+mod damage;
 mod definition;
 mod environment;
 mod ipynb;
@@ -18,6 +21,8 @@ mod outline;
 mod run;
 mod source;
 mod spark_job;
+#[cfg(test)]
+mod tests;
 mod tsql;
 
 use clusters::{AzureHDInsight, DatabricksNotebook, DatabricksSparkPython, HDInsightSpark};

@@ -1,7 +1,8 @@
 //! The grammar, through the crate's functions.
 
-use tsql_syntax::ast::{Expr, Literal, StatementKind};
-use tsql_syntax::{
+use crate::ast::{Expr, Literal, StatementKind};
+use crate::damage::damaged;
+use crate::{
     MAX_NESTING, Role, parse_batch, parse_condition, parse_expression, parse_name, parse_written, references,
     split_script,
 };
@@ -189,22 +190,14 @@ fn lists_have_no_limit() {
 }
 
 #[test]
-fn no_damage_makes_it_panic() {
-    let mut random = fastrand::Rng::with_seed(1);
-    let batches = split_script(VALID);
-    let pieces: Vec<_> = VALID
-        .split_inclusive([' ', '(', ')', ',', '.'])
-        .chain(["'", "[", "\"", "/*", "é", "€", "\0", "0x", "$", "{"])
-        .collect();
-    for _ in 0..10_000 {
-        let mut text = batches[random.usize(..batches.len())].1.to_owned();
-        for _ in 0..random.usize(1..4) {
-            let start = text.floor_char_boundary(random.usize(..=text.len()));
-            let end = text.floor_char_boundary(start + [0, 1, 8, 10_000][random.usize(..4)]);
-            text.replace_range(start..end, pieces[random.usize(..pieces.len())]);
-        }
+fn damage_gives_a_tree_or_an_error_within_the_text() {
+    let batches = Vec::from_iter(split_script(VALID).into_iter().map(|it| it.1));
+    for text in damaged(&batches, 3_000) {
         split_script(&text);
         parse_name(&text);
-        references(&parse_batch(&text, random.bool()).unwrap_or_default());
+        match parse_batch(&text, text.len().is_multiple_of(2)) {
+            Ok(statements) => _ = references(&statements),
+            Err(error) => assert!((1..=text.split('\n').count()).contains(&(error.line as usize)), "{text}"),
+        }
     }
 }
