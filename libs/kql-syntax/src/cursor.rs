@@ -7,6 +7,9 @@ use kql_values::{Error, Result, Value};
 pub const MAX_NESTING: usize = 250;
 pub const MAX_TEXT_BYTES: usize = 16 << 20;
 
+/// Of operators above one another. A chain sinks its first operand, brackets and all, which the nesting does not see.
+const MAX_HEIGHT: usize = 1000;
+
 #[derive(Clone)]
 pub struct Parser<'a> {
     pub text: &'a str,
@@ -14,6 +17,8 @@ pub struct Parser<'a> {
     /// Where the last thing that was read ends.
     pub end: usize,
     pub depth: usize,
+    /// How many operators stand above one another in the chain that is being read, with its operands.
+    height: usize,
     /// A dot that starts a line starts the next command.
     pub is_script: bool,
     pub is_search: bool,
@@ -34,7 +39,7 @@ pub fn quoted_name(name: &str) -> String {
 
 impl<'a> Parser<'a> {
     pub fn new(text: &'a str) -> Self {
-        let mut parser = Self { text, at: 0, end: 0, depth: 0, is_script: false, is_search: false };
+        let mut parser = Self { text, at: 0, end: 0, depth: 0, height: 0, is_script: false, is_search: false };
         parser.advance(0);
         parser
     }
@@ -171,7 +176,25 @@ impl<'a> Parser<'a> {
         Ok(all)
     }
 
-    pub fn deepen(&mut self) -> Result<()> {
+    /// Gives what [`Self::end_chain`] takes.
+    pub fn start_chain(&mut self) -> (usize, usize) {
+        (self.depth, std::mem::take(&mut self.height))
+    }
+
+    /// For each operator of a chain, such as `a + b + c` or `a.b.c`.
+    pub fn lengthen_chain(&mut self) -> Result<()> {
+        self.height += 1;
+        if self.height > MAX_HEIGHT {
+            return Err(Error::limit(format_args!("An expression is more than {MAX_HEIGHT} operators deep")));
+        }
+        self.deepen()
+    }
+
+    pub fn end_chain(&mut self, (depth, height): (usize, usize)) {
+        (self.depth, self.height) = (depth, self.height.max(height));
+    }
+
+    fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
         if self.depth > MAX_NESTING {
             return Err(Error::limit(format_args!("The text is nested more than {MAX_NESTING} deep")));

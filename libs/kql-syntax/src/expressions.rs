@@ -98,7 +98,7 @@ impl Parser<'_> {
     }
 
     fn equality(&mut self) -> Result<Expr> {
-        let (depth, mut left) = (self.depth, self.relation()?);
+        let (outer, mut left) = (self.start_chain(), self.relation()?);
         loop {
             let at = left.at;
             left = if let Some(comparison) = self.operator_among(&EQUALITIES) {
@@ -113,10 +113,10 @@ impl Parser<'_> {
                 self.expect(")")?;
                 negated_if(word != "between", Expr { at, kind: Kind::Between(Box::new(all)) })
             } else {
-                self.depth = depth;
+                self.end_chain(outer);
                 return Ok(left);
             };
-            self.deepen()?;
+            self.lengthen_chain()?;
         }
     }
 
@@ -126,12 +126,12 @@ impl Parser<'_> {
         operator: fn(T) -> Binary,
         operand: fn(&mut Self) -> Result<Expr>,
     ) -> Result<Expr> {
-        let (depth, mut left) = (self.depth, operand(self)?);
+        let (outer, mut left) = (self.start_chain(), operand(self)?);
         while let Some(found) = self.operator_among(table) {
-            self.deepen()?;
+            self.lengthen_chain()?;
             left = binary(operator(found), left, operand(self)?);
         }
-        self.depth = depth;
+        self.end_chain(outer);
         Ok(left)
     }
 
@@ -180,7 +180,7 @@ impl Parser<'_> {
 
     /// With `has_wildcards`, a `*` that touches a name is part of it.
     pub fn postfix(&mut self, has_wildcards: bool) -> Result<Expr> {
-        let (at, depth, mut left) = (self.at, self.depth, self.primary(has_wildcards)?);
+        let (at, outer, mut left) = (self.at, self.start_chain(), self.primary(has_wildcards)?);
         loop {
             let kind = if !self.is_at("..") && !self.is_at_next_command() && self.eat(".") {
                 if self.is_at("[") && self.clone().bracketed_name().is_none() {
@@ -192,10 +192,10 @@ impl Parser<'_> {
                 self.expect("]")?;
                 Kind::Index(Box::new(left), Box::new(key))
             } else {
-                self.depth = depth;
+                self.end_chain(outer);
                 return Ok(left);
             };
-            self.deepen()?;
+            self.lengthen_chain()?;
             left = Expr { at, kind };
         }
     }

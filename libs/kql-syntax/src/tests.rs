@@ -30,3 +30,12 @@ fn damage_gives_a_tree_or_an_error_within_the_text() {
         assert!(errors(&text).iter().flatten().all(|it| it.position.is_some()), "{text}");
     }
 }
+
+#[test]
+fn chains_inside_one_another_count_together() {
+    let chain = ".a".repeat(200);
+    let nested = |depth| query(&format!("print {}a{}", "(".repeat(depth), format!("{chain})").repeat(depth)));
+    assert!(nested(5).is_ok());
+    assert!(nested(6).unwrap_err().message.contains("1000 operators deep"));
+    assert!(query(&format!("print a{}", format!(" or a{chain} + a{chain}").repeat(6))).is_ok());
+}
