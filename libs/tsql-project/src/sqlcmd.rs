@@ -85,7 +85,7 @@ impl Expansion<'_> {
     }
 
     fn add(&mut self, text: &str, start: &Place) {
-        let batches = tsql_syntax::split_script(text).into_iter();
+        let batches = tsql_syntax::split_script(text);
         self.batches.extend(batches.map(|(line, text)| Batch { place: start.down(line), text: text.to_owned() }));
     }
 

@@ -3,14 +3,14 @@
 use crate::lexer::{comment_length, count_lines, is_space, quoted_length};
 
 /// The batches between a script's `GO` lines, each with the number of its first line. `GO 3` gives its batch three
-/// times, and blank batches are left out.
-pub fn split_script(text: &str) -> Vec<(u32, &str)> {
+/// times, and blank batches are left out. The repeats are not stored, since a short script can ask for millions.
+pub fn split_script(text: &str) -> impl Iterator<Item = (u32, &str)> {
     let text = text.trim_start_matches('\u{feff}');
     let mut batches = Vec::new();
     let (mut start, mut at, mut line) = (0, 0, 1);
     let mut add = |batch, line, count| {
         if !str::chars(batch).all(is_space) {
-            batches.extend(std::iter::repeat_n((line, batch), count));
+            batches.push(std::iter::repeat_n((line, batch), count));
         }
     };
     while at < text.len() {
@@ -23,7 +23,7 @@ pub fn split_script(text: &str) -> Vec<(u32, &str)> {
         at = end;
     }
     add(&text[start..], line, 1);
-    batches
+    batches.into_iter().flatten()
 }
 
 /// Up to and with the first line end that is outside comments and quotes.

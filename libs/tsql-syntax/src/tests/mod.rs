@@ -122,9 +122,15 @@ fn statements_need_no_semicolons() {
 fn go_separates_only_on_a_line_of_its_own() {
     let script = "PRINT '\nGO\n'\n go -- first\n/*\nGO\n*/ PRINT 2\nGO 2\nGO\nGOTO x";
     assert_eq!(
-        split_script(script),
+        Vec::from_iter(split_script(script)),
         [(1, "PRINT '\nGO\n'\n"), (5, "/*\nGO\n*/ PRINT 2\n"), (5, "/*\nGO\n*/ PRINT 2\n"), (10, "GOTO x")]
     );
+}
+
+#[test]
+fn repeats_take_no_room() {
+    let script = "PRINT 1\nGO 65535\n".repeat(10_000);
+    assert_eq!(split_script(&script).nth(65_535), Some((3, "PRINT 1\n")));
 }
 
 #[test]
@@ -191,9 +197,9 @@ fn lists_have_no_limit() {
 
 #[test]
 fn damage_gives_a_tree_or_an_error_within_the_text() {
-    let batches = Vec::from_iter(split_script(VALID).into_iter().map(|it| it.1));
+    let batches = Vec::from_iter(split_script(VALID).map(|it| it.1));
     for text in damaged(&batches, 3_000) {
-        split_script(&text);
+        _ = split_script(&text);
         parse_name(&text);
         match parse_batch(&text, text.len().is_multiple_of(2)) {
             Ok(statements) => _ = references(&statements),

@@ -42,7 +42,7 @@ fn is_tsql(cell: &CodeCell) -> bool {
 }
 
 fn script(step: Step, store: &Value, text: &str) -> Result<Value> {
-    let blocks = Vec::from_iter(tsql_syntax::split_script(text).into_iter().map(|(_, text)| json!({"text": text})));
+    let blocks = Vec::from_iter(tsql_syntax::split_script(text).map(|(_, text)| json!({"text": text})));
     if blocks.is_empty() {
         return Ok(Value::Null);
     }
