@@ -219,7 +219,7 @@ impl Formula {
     /// Where one of its lines, counted from 1, is found.
     pub fn place(&self, line: usize) -> String {
         match &self.origin {
-            Some((file, first)) => format!("{file}, line {}", first + line - 1),
+            Some((file, first)) => format!("{file}, line {}", first.saturating_add(line - 1)),
             None => format!("line {line} of its formula"),
         }
     }

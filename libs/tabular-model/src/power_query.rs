@@ -1,9 +1,13 @@
 //! Follows a Power Query formula for as long as it only navigates. A step that would change rows is refused by name.
 
 use crate::{Model, same_name};
+use std::cell::Cell;
 
 /// Of steps and nesting together, which also ends a cycle.
 const MAX_DEPTH: usize = 100;
+
+/// Of the parts of a formula that are evaluated. A step counts at each use, so a few that double can make billions.
+const MAX_PARTS: usize = 2_000;
 
 /// Where navigation has got to.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -50,7 +54,7 @@ type Steps<'a> = [(&'a str, &'a [Token])];
 
 /// An error says what it does besides navigating.
 pub fn locate(model: &Model, formula: &str) -> Result<Location, String> {
-    match evaluate(model, &tokens(formula), &[], 0)? {
+    match evaluate(model, &tokens(formula), &[], 0, &Cell::new(0))? {
         Value::Place(location) => Ok(location),
         _ => Err("it gives no table".into()),
     }
@@ -120,14 +124,23 @@ fn fields(tokens: &[Token]) -> Vec<(&str, &[Token])> {
     fields.collect()
 }
 
-fn evaluate(model: &Model, formula: &[Token], steps: &Steps, depth: usize) -> Result<Value, String> {
+fn evaluate(
+    model: &Model,
+    formula: &[Token],
+    steps: &Steps,
+    depth: usize,
+    parts: &Cell<usize>,
+) -> Result<Value, String> {
     if depth > MAX_DEPTH {
         return Err(format!("it is more than {MAX_DEPTH} steps deep"));
     }
-    let inner = |tokens: &[Token]| evaluate(model, tokens, steps, depth + 1);
+    if parts.replace(parts.get() + 1) >= MAX_PARTS {
+        return Err(format!("it has more than {MAX_PARTS} parts, with its steps written out"));
+    }
+    let inner = |tokens: &[Token]| evaluate(model, tokens, steps, depth + 1, parts);
     let find = |wanted: &dyn Fn(&Token) -> bool| outermost(formula).filter(|at| wanted(&formula[*at])).last();
     if let Some(end) = find(&|it| is_word(it, "in")).filter(|_| is_word(&formula[0], "let")) {
-        return evaluate(model, &formula[end + 1..], &[steps, &fields(&formula[1..end])].concat(), depth + 1);
+        return evaluate(model, &formula[end + 1..], &[steps, &fields(&formula[1..end])].concat(), depth + 1, parts);
     }
     if let Some(at) = find(&|it| is_word(it, "meta")) {
         return inner(&formula[..at]);
@@ -156,7 +169,7 @@ fn evaluate(model: &Model, formula: &[Token], steps: &Steps, depth: usize) -> Re
                 return inner(step);
             }
             let shared = model.expressions.iter().find(|it| same_name(&it.name, name));
-            shared.map_or(Ok(Value::Other), |it| evaluate(model, &tokens(&it.expression.text), &[], depth + 1))
+            shared.map_or(Ok(Value::Other), |it| evaluate(model, &tokens(&it.expression.text), &[], depth + 1, parts))
         }
         _ => Err("it computes something".into()),
     }

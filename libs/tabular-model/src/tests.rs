@@ -2,7 +2,7 @@
 
 use crate::damage::damaged;
 use crate::power_query::locate;
-use crate::{Database, Model, from_tmdl};
+use crate::{Database, Formula, Model, from_tmdl};
 
 const VALID: [&str; 3] = [
     "database\n\tcompatibilityLevel: 1604\nmodel M\n\tculture: en-US\n\tref table T\n\
@@ -29,8 +29,29 @@ fn damage_gives_a_model_or_an_error_within_the_text() {
             Err(error) => assert!(is_inside(error.split_once(':').unwrap().0), "{text}"),
             Ok(model) => {
                 let model = model.unwrap_or_default();
-                model.expressions.iter().for_each(|it| _ = locate(&model, &it.expression.text));
+                for formula in model.expressions.iter().map(|it| &it.expression) {
+                    assert!(formula.origin.is_none() || is_inside(&formula.place(1)), "{text}");
+                    _ = locate(&model, &formula.text);
+                }
             }
         }
     }
+}
+
+#[test]
+fn an_empty_formula_is_on_the_line_of_its_name() {
+    assert_eq!(read("expression E =").unwrap().unwrap().expressions[0].expression.place(1), "file, line 1");
+}
+
+#[test]
+fn an_origin_that_a_definition_makes_up_does_not_overflow() {
+    let formula = Formula { text: String::new(), origin: Some(("file".into(), usize::MAX)) };
+    assert_eq!(formula.place(2), format!("file, line {}", usize::MAX));
+}
+
+#[test]
+fn steps_that_double_are_refused() {
+    let steps = String::from_iter((0..40).map(|it| format!(", a{} = a{it} & a{it}", it + 1)));
+    let error = locate(&Model::default(), &format!("let a0 = \"x\"{steps} in a40")).unwrap_err();
+    assert!(error.contains("2000 parts"), "{error}");
 }

@@ -171,7 +171,8 @@ impl<'a, Lines: Iterator<Item = (usize, &'a str)>> Reader<'a, Lines> {
         let margin = lines.iter().filter(|it| !it.trim().is_empty()).map(margin).min().unwrap_or(0);
         let mut text = Vec::from_iter(lines.iter().map(|it| it.get(margin..).unwrap_or_default()));
         if first.is_empty() || first == "```" {
-            start += 1;
+            // An empty formula may have no next line.
+            start += usize::from(!text.is_empty());
         } else {
             text.insert(0, first);
         }
