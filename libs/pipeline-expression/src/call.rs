@@ -72,6 +72,10 @@ impl<'a> Call<'a> {
         self.evaluator.check_room(bytes, self.span)
     }
 
+    pub fn charge(&self, bytes: usize) -> Result<()> {
+        self.evaluator.charge(bytes, self.span)
+    }
+
     /// An error about the whole call.
     pub fn error(&self, reason: impl Display) -> Error {
         Error::new(format!("the function '{}' failed: {reason}", self.name), self.span)

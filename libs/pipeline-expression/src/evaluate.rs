@@ -128,7 +128,7 @@ fn missing(object: &Map<String, Value>, name: &str) -> String {
     format!("property '{}' doesn't exist, available properties are '{}'", excerpt(name), names.join(", "))
 }
 
-fn shallow_size(value: &Value) -> usize {
+pub(crate) fn shallow_size(value: &Value) -> usize {
     match value {
         Value::String(text) => text.len(),
         Value::Array(items) => size_of_val(&items[..]),

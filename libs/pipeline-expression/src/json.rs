@@ -13,6 +13,11 @@ pub(crate) fn read(text: &str) -> Result<Value, serde_json::Error> {
     serde_json::from_str(text).or_else(|error| serde_json::from_str(&to_strict(text)).map_err(|_| error))
 }
 
+/// Roughly what [`read`] would build, which can be dozens of times the text.
+pub(crate) fn tree_size(text: &str) -> usize {
+    text.bytes().filter(|byte| b"[{,".contains(byte)).count().saturating_mul(size_of::<Value>())
+}
+
 /// Writes compact JSON, with floats in .NET's form.
 pub(crate) fn write(value: &Value) -> String {
     let mut out = String::new();

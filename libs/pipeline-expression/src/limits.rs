@@ -12,6 +12,9 @@ pub(crate) const MAX_RANGE: i64 = 100_000;
 /// Bytes of text and array slots built by one evaluation. Nested calls of `replace` grow exponentially.
 pub(crate) const MAX_BUILT_BYTES: usize = 128 << 20;
 
+/// What a node or an attribute of parsed XML counts for against that limit.
+pub(crate) const XML_NODE_BYTES: usize = 256;
+
 /// XML elements inside one another. Reading, writing and converting all recurse.
 pub(crate) const MAX_XML_DEPTH: u32 = 64;
 

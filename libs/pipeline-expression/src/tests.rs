@@ -2,9 +2,10 @@
 
 use crate::check::{Fixture, cases, evaluate};
 use crate::evaluate::Evaluator;
-use crate::limits::{MAX_DEPTH, MAX_LENGTH, MAX_XML_DEPTH, MAX_XPATH_LENGTH};
+use crate::limits::{MAX_BUILT_BYTES, MAX_DEPTH, MAX_LENGTH, MAX_XML_DEPTH, MAX_XPATH_LENGTH};
 use crate::parse::Parser;
 use crate::{Reference, Template, functions};
+use serde_json::Value;
 use std::borrow::Cow;
 
 cases! {
@@ -112,6 +113,21 @@ fn limits_give_clear_errors() {
         assert!(message.contains(expected), "{message}");
     }
     assert!(evaluate(&format!("{}@{{1}}", "x".repeat(MAX_LENGTH * 2))).is_ok());
+}
+
+#[test]
+fn what_is_read_from_text_counts_as_built() {
+    let many = |piece: &str| format!("replace(replace('{0}', 'a', '{0}'), 'a', '{piece}')", "a".repeat(100));
+    // Leaves little room, so that the texts can be short.
+    let ballast = "length(range(0, 100000)), ".repeat(MAX_BUILT_BYTES / size_of::<Value>() / 100_000);
+    for text in [
+        format!("json(concat('[[', {}, '0]]'))", many(&"0,".repeat(10))),
+        format!("xml(concat('<r>', {}, '</r>'))", many(&"<b/>".repeat(3))),
+        format!("xpath(xml(concat('{}', {}, '{}')), '//*')", "<r>".repeat(60), many("0123456789"), "</r>".repeat(60)),
+    ] {
+        let error = evaluate(&format!("@createArray({ballast}{text})")).map(drop).unwrap_err();
+        assert!(error.message.contains("more than 128 MB") && error.span.len() == text.len(), "{error}");
+    }
 }
 
 #[test]

@@ -9,7 +9,7 @@ mod to_json;
 mod write;
 
 use crate::binary::Binary;
-use crate::limits::MAX_XML_DEPTH;
+use crate::limits::{MAX_XML_DEPTH, XML_NODE_BYTES};
 use dotnet_format::excerpt;
 pub(crate) use from_json::from_json;
 use serde_json::Value;
@@ -22,6 +22,11 @@ pub(crate) fn parse(text: &str) -> Result<Document<'_>, String> {
     parser
         .parse(text.trim_start_matches('\u{feff}').trim_start())
         .map_err(|error| format!("the text is not valid XML: {}", reason(&error)))
+}
+
+/// Roughly what [`parse`] would build, which can be dozens of times the text.
+pub(crate) fn tree_size(text: &str) -> usize {
+    text.bytes().filter(|byte| b"<=".contains(byte)).count().saturating_mul(XML_NODE_BYTES)
 }
 
 /// The library's message, which may quote names of any length, with each word cut short.

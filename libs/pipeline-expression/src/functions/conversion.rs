@@ -74,21 +74,26 @@ fn unconvertible(call: &Call, value: &Value, target: &str) -> Error {
 
 fn json(call: &Call) -> Result<Value> {
     let value = call.value(0)?;
-    let converted = match (&*value, Binary::from_value(&value)) {
+    match (&*value, Binary::from_value(&value)) {
         (Value::Null, _) => Ok(Map::new().into()),
-        (Value::String(text), _) => read_json(text),
-        (_, Some(binary)) if binary.is_xml() => xml::parse(&binary.text()).map(|document| xml::to_json(&document)),
-        (_, Some(binary)) => read_json(&binary.text()),
-        (other, None) => return Err(call.mismatch(0, "a string or XML", other)),
-    };
-    converted.map_err(|reason| call.error_at(0, reason))
+        (Value::String(text), _) => read_json(call, text),
+        (_, Some(binary)) if binary.is_xml() => read_xml(call, &binary.text()),
+        (_, Some(binary)) => read_json(call, &binary.text()),
+        (other, None) => Err(call.mismatch(0, "a string or XML", other)),
+    }
 }
 
-fn read_json(text: &str) -> Result<Value, String> {
+fn read_json(call: &Call, text: &str) -> Result<Value> {
     if text.trim().is_empty() {
         return Ok(Value::Null);
     }
-    json::read(text).map_err(|error| format!("'{}' is not valid JSON: {error}", excerpt(text)))
+    call.charge(json::tree_size(text))?;
+    json::read(text).map_err(|error| call.error_at(0, format!("'{}' is not valid JSON: {error}", excerpt(text))))
+}
+
+fn read_xml(call: &Call, text: &str) -> Result<Value> {
+    call.charge(xml::tree_size(text))?;
+    Ok(xml::to_json(&xml::parse(text).map_err(|reason| call.error_at(0, reason))?))
 }
 
 #[cfg(test)]

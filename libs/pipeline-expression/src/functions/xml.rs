@@ -4,6 +4,7 @@ use super::{Function, builds};
 use crate::binary::Binary;
 use crate::call::Call;
 use crate::error::Result;
+use crate::evaluate::shallow_size;
 use crate::limits::{MAX_XPATH_LENGTH, MAX_XPATH_VISITS};
 use crate::xml;
 use dotnet_format::format_double;
@@ -20,6 +21,7 @@ fn to_xml(call: &Call) -> Result<Value> {
         (Value::Object(object), _) => xml::from_json(object).map_err(|reason| call.error_at(0, reason))?,
         (other, _) => return Err(call.mismatch(0, "a string or an object", other)),
     };
+    call.check_room(xml::tree_size(&text))?;
     normalise(&text).map_err(|reason| call.error_at(0, reason))
 }
 
@@ -41,12 +43,17 @@ fn xpath(call: &Call) -> Result<Value> {
 /// Apart from `xpath`, so that its large locals are not on the stack while nested arguments are evaluated.
 #[inline(never)]
 fn run_query(call: &Call, text: &str, query: &str) -> Result<Value> {
+    call.check_room(xml::tree_size(text))?;
     let mut document = xml::parse(text).map_err(|reason| call.error_at(0, reason))?;
     document.prepare_xpath();
     let result =
         XPathEvaluator::new().with_max_node_visits(MAX_XPATH_VISITS).evaluate(&document, document.root(), query);
     Ok(match result.map_err(|error| call.error_at(1, xml::reason(&error)))? {
-        XPathValue::NodeSet(nodes) => nodes.into_iter().map(|node| node_value(&document, node)).collect(),
+        XPathValue::NodeSet(nodes) => {
+            // Each holds its descendants again, so together they can be far larger than the document.
+            let values = nodes.into_iter().map(|node| node_value(&document, node));
+            values.map(|value| call.charge(shallow_size(&value)).map(|()| value)).collect::<Result<_>>()?
+        }
         XPathValue::Boolean(flag) => flag.into(),
         XPathValue::Number(number) if number.is_finite() => number.into(),
         // JSON has no such numbers.
