@@ -1,6 +1,7 @@
 //! Decoded columns, shared by the whole process. Those that were used longest ago make room.
 
 use arrow::array::{Array, ArrayRef};
+use muslin_engine::memory;
 use parking_lot::Mutex;
 use relational::store::Result;
 use std::collections::{BTreeMap, HashMap};
@@ -9,9 +10,8 @@ use std::sync::{Arc, LazyLock};
 /// A column of one row group, a batch at a time.
 pub type Chunks = Arc<[ArrayRef]>;
 
-/// A quarter of the limit, which leaves queries their half.
-static CACHE: LazyLock<Mutex<Cache>> =
-    LazyLock::new(|| Mutex::new(Cache { limit: muslin_engine::memory::limit() / 4, ..Cache::default() }));
+/// A quarter of the limit, of which it gives up a byte for every two that queries hold of their half.
+static CACHE: LazyLock<Mutex<Cache>> = LazyLock::new(Mutex::default);
 
 #[derive(Default)]
 struct Cache {
@@ -48,7 +48,9 @@ impl Shelf {
         }
         let chunks = Chunks::from(decode()?);
         let bytes = held_bytes(&chunks);
-        CACHE.lock().insert(key, chunks.clone(), bytes);
+        let mut cache = CACHE.lock();
+        cache.limit = (memory::limit() / 4).saturating_sub(memory::POOL.reserved() / 2);
+        cache.insert(key, chunks.clone(), bytes);
         Ok(chunks)
     }
 }

@@ -12,6 +12,9 @@ use std::sync::Arc;
 /// Early on, the keys of a batch are spread over the range that later ones will fill.
 const SLOTS_PER_ROW: usize = 64;
 
+/// A longer array misses the cache as often as a hash table, and each thread has its own.
+const MOST_SLOTS: usize = 1 << 24;
+
 pub struct Dense {
     data_type: DataType,
     /// By group. They move to `hashed` for good at the first null, or when they are too far apart.
@@ -40,7 +43,7 @@ impl Dense {
             return Some(());
         }
         let allowed = (self.keys.len() as f64 / MIN_DENSITY) as usize + SLOTS_PER_ROW * keys.len();
-        let span = usize::try_from(most.abs_diff(least)).ok().filter(|it| *it < allowed.min(u32::MAX as usize / 2))?;
+        let span = usize::try_from(most.abs_diff(least)).ok().filter(|it| *it < allowed.min(MOST_SLOTS))?;
         if held.is_some_and(|it| least < it.0) {
             // Room to spare, lest falling keys move the array for each batch.
             least = least.checked_sub(span as i64 / 2)?;
