@@ -48,7 +48,7 @@ class Tab:
         shown = self.page.locator("body").inner_text()
         self.page.close()
         assert not failure, f"The page shows:\n{shown}\n{self.complaints}"
-        assert not self.complaints
+        assert not self.complaints, self.complaints
 
     def link(self, name):
         return self.page.get_by_role("link", name=name, exact=isinstance(name, str)).first

@@ -9,7 +9,7 @@ from browsing import Tab, new_link
 from control import fail, ok
 from fabric import activity
 from playwright.sync_api import expect
-from serving import Server
+from serving import Server, until
 from web import Reply, serving
 
 MARKUP = "</script><!--<img src=x onerror=\"document.title='taken'\">"
@@ -91,15 +91,19 @@ def test_another_site_can_neither_read_nor_drive_nor_frame_it(browser, server):
 def test_markup_stays_text_and_secrets_stay_hidden(browser, workspace):
     hostile_pipeline(workspace)
     with Server(workspace, workspace.root), Tab(browser, new_link(workspace)) as tab:
-        answers = []
-        tab.page.on("requestfinished", lambda it: answers.append(it.response().text()))
+        finished = []
+        tab.page.on("requestfinished", lambda it: finished.append(it))
+
+        def answers():
+            return [it.response().text() for it in finished.copy()]
+
         tab.run("p", "Failed", password="open sesame")
         tab.shows(MARKUP)
         tab.follow(re.compile("Hidden"))
         tab.shows("SecureInput")
         assert tab.page.locator("img").count() == 0
-        assert any("SecureInput" in it for it in answers)
-        assert not [it for it in answers if "HUSH" in it or "sesame" in it]
+        assert until(lambda: any("SecureInput" in it for it in answers()))
+        assert not [it for it in answers() if "HUSH" in it or "sesame" in it]
 
 
 @pytest.mark.slow
