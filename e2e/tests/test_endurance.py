@@ -54,7 +54,10 @@ def endure(writer, kinds, strike, recover=lambda: None, patience=0.3):
             write(kind, is_over)
 
     write_calmly()
-    for _ in range(ROUNDS):
+    # A strike may miss every write, so a short run goes on until one has hit.
+    for done in range(ROUNDS + 50):
+        if done >= ROUNDS and refused:
+            break
         with ThreadPoolExecutor(len(kinds)) as pool:
             is_over = threading.Event()
             writes = [pool.submit(write, kind, is_over) for kind in kinds]
@@ -71,7 +74,6 @@ def endure(writer, kinds, strike, recover=lambda: None, patience=0.3):
         assert not reader.unended_jobs()
         for kind in kinds:
             assert not acknowledged[kind] - reader.stored(kind), kind
-    print(f"{ROUNDS} rounds: {sum(map(len, acknowledged.values()))} writes acknowledged, {len(refused)} interrupted")
 
 
 def descendants(pid):
