@@ -2,8 +2,6 @@
 
 import gc
 import json
-import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -126,11 +124,10 @@ def measure(cases: dict[str, tuple[Case, int]]) -> dict[str, bool]:
 
     targets = {}
     for name, (case, size) in cases.items():
-        if re.search(os.environ.get("SCALING_CASES", ""), name):
-            small, large = (median(partial(checked, case(it), it), RUNS) for it in (size, 10 * size))
-            line = f"{name}: {small:.0f} ms for {size:,}, and {large:.0f} ms for {10 * size:,}"
-            print(line, flush=True)
-            targets[f"{line} (target: at most {MOST_GROWTH} times as long)"] = large <= MOST_GROWTH * small
+        small, large = (median(partial(checked, case(it), it), RUNS) for it in (size, 10 * size))
+        line = f"{name}: {small:.0f} ms for {size:,}, and {large:.0f} ms for {10 * size:,}"
+        print(line, flush=True)
+        targets[f"{line} (target: at most {MOST_GROWTH} times as long)"] = large <= MOST_GROWTH * small
     return targets
 
 
