@@ -37,6 +37,11 @@ def is_running(pid):
     return state.stdout.strip()[:1] not in ("", "Z")
 
 
+def children(pid):
+    found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True, check=False)
+    return list(map(int, found.stdout.split()))
+
+
 def definition(parts):
     """`parts` maps paths to bytes, text or JSON values."""
 

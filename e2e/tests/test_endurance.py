@@ -6,7 +6,6 @@ import random
 import re
 import resource
 import signal
-import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +15,7 @@ from pathlib import Path
 import eventhouses
 import pytest
 import writing
-from serving import Server
+from serving import Server, children
 
 pytestmark = pytest.mark.slow
 
@@ -77,8 +76,7 @@ def endure(writer, kinds, strike, recover=lambda: None, patience=0.3):
 
 
 def descendants(pid):
-    found = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, text=True, check=False).stdout.split()
-    return [it for child in map(int, found) for it in [child, *descendants(child)]]
+    return [it for child in children(pid) for it in [child, *descendants(child)]]
 
 
 def test_a_killed_host_keeps_what_it_acknowledged(writer):

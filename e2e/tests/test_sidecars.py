@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import tds
 from managing import LONG_WAIT
-from serving import Server, is_running, until
+from serving import Server, children, is_running, until
 from wire import Wire, token_login
 
 PLUGINS = (Path(__file__).parents[2] / "plugins.toml").read_text()
@@ -33,11 +33,6 @@ def warehouse(workspace):
     workspace.item("WH", "Warehouse", {})
 
 
-def children(server):
-    found = subprocess.run(["pgrep", "-P", str(server.process.pid)], capture_output=True, text=True, check=False)
-    return list(map(int, found.stdout.split()))
-
-
 def answers(server, address, host="localhost"):
     with Wire(server, address, host) as wire:
         wire.log_in("WH", token_login(server.token("database")))
@@ -52,13 +47,13 @@ def plugins(workspace, text):
 def test_the_process_starts_late_restarts_and_dies_with_the_host(workspace):
     with Server(workspace, workspace.root) as server:
         address = tds.address(server)
-        assert children(server) == []
+        assert children(server.process.pid) == []
         assert answers(server, address, "127.0.0.1")
-        (first,) = children(server)
+        (first,) = children(server.process.pid)
         os.kill(first, signal.SIGKILL)
         assert answers(server, address)
-        until(lambda: first not in children(server))
-        (second,) = children(server)
+        until(lambda: first not in children(server.process.pid))
+        (second,) = children(server.process.pid)
         with Wire(server, address):
             server.kill()
             until(lambda: not is_running(second))
